@@ -22,7 +22,7 @@ WINDOWS_MESSAGE = (
 class LazyGroup(click.Group):
     """A group that imports only the command that runs, and none for `--help`.
 
-    `commands` maps each name to `("module:attribute", one line of help)`, in the order to list them.
+    `commands` maps each name to `("module:attribute", one line of help)`, in listing order.
     """
 
     def __init__(self, name: str, commands: Mapping[str, tuple[str, str]], **options: Any) -> None:
