@@ -1,0 +1,65 @@
+"""Built-in reducers. They work on whole columns, and each is its own combiner."""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import add
+from typing import Any
+
+from mrcluster.api.code import Reducer
+
+__all__ = ["Count", "Identity", "Max", "Min", "Sum"]
+
+
+class Fold(Reducer):
+    """Emits one value for each key. The engine's column kernels give what `fold` gives."""
+
+    @staticmethod
+    def fold(values: Iterable[Any]) -> Any:
+        raise NotImplementedError
+
+    def reduce(self, key: Any, values: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+        yield key, self.fold(values)
+
+
+class Sum(Fold):
+    """The sum of each key's numbers. Integers never overflow."""
+
+    @staticmethod
+    def fold(values: Iterable[Any]) -> Any:
+        # Not sum(), which rounds floats differently from one Python version to the next.
+        return reduce(add, values, 0)
+
+
+class Min(Fold):
+    """The least of each key's values."""
+
+    @staticmethod
+    def fold(values: Iterable[Any]) -> Any:
+        return min(values)
+
+
+class Max(Fold):
+    """The greatest of each key's values."""
+
+    @staticmethod
+    def fold(values: Iterable[Any]) -> Any:
+        return max(values)
+
+
+class Count(Fold):
+    """How many values each key has."""
+
+    @staticmethod
+    def fold(values: Iterable[Any]) -> Any:
+        return sum(1 for _ in values)
+
+
+class Identity(Reducer):
+    """Every pair as it is, in the order of the keys."""
+
+    def reduce(self, key: Any, values: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+        for value in values:
+            yield key, value
+
+
+FOLDS = (Sum, Min, Max, Count)

@@ -1,0 +1,1 @@
+"""Keys and values in bulk: columns, the order of keys, groups, and their bytes on disk."""

@@ -1,0 +1,156 @@
+"""The archive that carries a job to its tasks: a zip of
+
+    code/       the job's file and the local modules that it imports, or `job.pickle` and those
+    files/      side files, as they appear in a task's working folder
+    archives/   side archives, unpacked into files/ on arrival
+
+`JobSpec.entry` is `source:FILE:NAME`, or `pickle:PYTHON_VERSION:` (empty if any will do).
+"""
+
+from __future__ import annotations
+
+import io
+import pickle
+import shutil
+import sys
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mrcluster.api.job import Job
+from mrcluster.job import importing
+from mrcluster.job.errors import JobDefinitionError
+from mrcluster.job.modules import Modules
+from mrcluster.job.settings import JobSettings, normalise
+from mrcluster.proto.task_pb2 import JobSpec
+
+MAX_ARCHIVE_BYTES = 1 << 30
+_FORMAT = b"mrcluster job archive 1"
+
+
+@dataclass(frozen=True)
+class Package:
+    spec: JobSpec
+    archive: bytes
+
+
+def package(
+    job: Job,
+    settings: Mapping[str, Any] | None = None,
+    files: Sequence[str] = (),
+    archives: Sequence[str] = (),
+    defaults: Mapping[str, Any] | None = None,
+) -> Package:
+    """`settings` win over the job's own, which win over `defaults`."""
+    merged = normalise(defaults or {}) | normalise(job.settings) | normalise(settings or {})
+    modules = Modules()
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", strict_timestamps=False) as archive:
+        archive.comment = _FORMAT
+        if origin := job.origin:
+            entry = f"source:{origin.path.name}:{origin.name}"
+            modules.add_file(origin.path, origin.path.name)
+            for name in sorted(origin.modules):
+                if _is_below(name, origin.path.parent):
+                    modules.add(name, required=False)
+        else:
+            from mrcluster.job.pickling import dump_job
+
+            pickled, python = dump_job(job, modules)
+            entry = f"pickle:{python}:"
+            archive.writestr("code/job.pickle", pickled)
+
+        members = {f"code/{name}": path for name, path in modules.local.items()}
+        base = origin.path.parent if origin else Path()
+        for folder, own, extra in (
+            ("files", job.files, files),
+            ("archives", job.archives, archives),
+        ):
+            for given, relative_to in [*((g, base) for g in own), *((g, Path()) for g in extra)]:
+                for name, path in _side_files(folder, given, relative_to):
+                    if not members.setdefault(name, path).samefile(path):
+                        raise JobDefinitionError(
+                            f"{members[name]} and {path} would have the same name in the task's "
+                            f"folder. Rename one as '{given}#other_name'."
+                        )
+        if sum(path.stat().st_size for path in members.values()) > MAX_ARCHIVE_BYTES:
+            raise JobDefinitionError("A job's side files may total 1 GiB. Make the rest an input.")
+        for name, path in sorted(members.items()):
+            archive.write(path, name)
+    spec = JobSpec(
+        name=JobSettings.parse(merged).name or job.name or (origin.path.stem if origin else "job"),
+        entry=entry,
+        steps=len(job.steps),
+        settings=merged,
+        imports=sorted(modules.installed),
+    )
+    return Package(spec, buffer.getvalue())
+
+
+def _is_below(module: str, folder: Path) -> bool:
+    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
+    return bool(file) and Path(file).is_relative_to(folder)
+
+
+def _side_files(folder: str, given: str, base: Path) -> Iterator[tuple[str, Path]]:
+    """`PATH` or `PATH#NAME` as members of the archive."""
+    text, alias = given, ""
+    if "#" in given and not (base / given).exists():
+        text, _, alias = given.rpartition("#")
+    path = base / Path(text).expanduser()
+    if not path.exists():
+        raise JobDefinitionError(f"The side file {path} does not exist on this machine.")
+    alias = alias or path.absolute().name
+    if "/" in alias or alias in ("", ".", ".."):
+        raise JobDefinitionError(f"{given}: the name after # must be a plain file name.")
+    if folder == "archives":
+        known = [suffix for _, suffixes, _ in shutil.get_unpack_formats() for suffix in suffixes]
+        if not path.name.endswith(tuple(known)):
+            raise JobDefinitionError(f"The archive {path} must end in one of {' '.join(known)}.")
+        yield f"archives/{alias}/{path.name}", path
+    elif path.is_dir():
+        for inner in filter(Path.is_file, path.rglob("*")):
+            yield f"files/{alias}/{inner.relative_to(path)}", inner
+    else:
+        yield f"files/{alias}", path
+
+
+def unpack(archive: bytes, folder: Path) -> None:
+    """Make a task's `code_dir`."""
+    with zipfile.ZipFile(io.BytesIO(archive)) as members:
+        if members.comment != _FORMAT:
+            raise JobDefinitionError("The job was packed by another version of mrcluster.")
+        for member in members.infolist():
+            # Executable, because a side file may be a script that lost its run bit.
+            Path(members.extract(member, folder)).chmod(0o700)
+    (folder / "files").mkdir(parents=True, exist_ok=True)
+    for packed in folder.glob("archives/*/*"):
+        options: dict[str, Any] = {} if packed.suffix == ".zip" else {"filter": "data"}
+        try:
+            shutil.unpack_archive(packed, folder / "files" / packed.parent.name, **options)
+        except Exception as error:
+            raise JobDefinitionError(f"Can't unpack the archive {packed.name}: {error}") from None
+        packed.unlink()
+
+
+def open_job(spec: JobSpec, code_dir: Path) -> Job:
+    """The job of an unpacked archive. This runs the job's top-level code."""
+    importing.add_to_path(code_dir / "code")
+    importing.add_to_path(code_dir / "files")
+    kind, _, rest = spec.entry.partition(":")
+    detail, _, name = rest.rpartition(":")
+    job: Job
+    if kind == "source":
+        job = getattr(importing.import_file(code_dir / "code" / detail), name)
+        return job
+    here = "{}.{}".format(*sys.version_info)
+    if detail not in ("", here):
+        raise JobDefinitionError(
+            f"The job was defined in a running Python {detail}, and the worker has Python {here}. "
+            f"Use Python {here}, or put the job in a file and run it with `mrctl submit`."
+        )
+    with importing.loading():
+        job = pickle.loads((code_dir / "code/job.pickle").read_bytes())
+    return job

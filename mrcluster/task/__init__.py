@@ -1,0 +1,1 @@
+"""Runs one task: plan, map or reduce. It knows neither RPC nor the scheduler."""
