@@ -1,0 +1,104 @@
+"""Write one file as a stream."""
+
+import io
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from pyhdfs_lite.blocks import SMALL_BYTES
+from pyhdfs_lite.client.upload import SMALL_BATCH_BLOCKS, SMALL_BATCH_BYTES, Upload
+from pyhdfs_lite.client.values import FileStatus
+from pyhdfs_lite.proto import namenode_pb2 as pb
+from pyhdfs_lite.rpc import FRAME_BYTES
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+class FileWriter(io.BufferedIOBase):
+    """Nothing shows in the store until `close` returns; then all of it does, and `status` is set.
+
+    `abort`, an exception in a `with` block, a failed `write` and garbage collection all publish
+    nothing. It holds at most two blocks in memory: one being sent, and one being filled.
+    """
+
+    def __init__(self, upload: Upload, file: pb.NewFile) -> None:
+        self.name = file.path
+        self.status: FileStatus | None = None
+        self._upload, self._file = upload, file
+        # What is sent at once: one block, or a batch of them if they are small.
+        self._unit_bytes = size = upload.block_size
+        if size <= SMALL_BYTES:
+            self._unit_bytes *= min(SMALL_BATCH_BLOCKS, SMALL_BATCH_BYTES // size)
+        self._frames: list[bytes] = []
+        self._tail = bytearray()
+        self._written = 0
+        self._sender = ThreadPoolExecutor(1)
+        self._sending: Future[None] | None = None
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._written
+
+    def write(self, data: "ReadableBuffer") -> int:
+        if self.closed:
+            raise ValueError(f"{self.name} is closed.")
+        view = memoryview(data).cast("B")
+        size = len(view)
+        try:
+            while view:
+                unit_room = self._unit_bytes - self._written % self._unit_bytes
+                room = min(FRAME_BYTES - len(self._tail), unit_room)
+                piece, view = view[:room], view[room:]
+                self._written += len(piece)
+                if len(piece) < room:
+                    self._tail += piece
+                    break
+                self._frames.append(b"".join((self._tail, piece)))
+                self._tail.clear()
+                if room == unit_room:
+                    self._wait()
+                    self._sending = self._sender.submit(self._send, self._frames)
+                    self._frames = []
+        except BaseException:
+            self.abort()
+            raise
+        return size
+
+    def _wait(self) -> None:
+        if self._sending:
+            self._sending.result()
+
+    def _send(self, frames: list[bytes]) -> None:
+        size, step = sum(map(len, frames)), self._upload.block_size
+        if min(size, step) > SMALL_BYTES:
+            self._file.blocks.append(self._upload.send(lambda: frames, size))
+        elif data := b"".join(frames):
+            contents = [data[at : at + step] for at in range(0, size, step)]
+            self._file.blocks.extend(self._upload.send_small(contents))
+
+    def close(self) -> None:
+        if self.closed:
+            return
+        try:
+            self._wait()
+            self._send([*self._frames, bytes(self._tail)] if self._tail else self._frames)
+            [self.status] = self._upload.finish([self._file])
+        finally:
+            self.abort()
+
+    def abort(self) -> None:
+        super().close()
+        self._frames = []
+        self._upload.abort()
+        self._sender.shutdown(wait=False)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            self.abort()
+        else:
+            self.close()
+
+    def __del__(self) -> None:
+        """Keep `IOBase` from closing, which would publish. The lease runs out instead."""

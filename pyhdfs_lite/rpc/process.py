@@ -1,0 +1,52 @@
+"""The life of a server process."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+log = logging.getLogger(__name__)
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+S = TypeVar("S", bound=Closable)
+
+
+def run_until_stopped(
+    start: Callable[[], S], on_started: Callable[[S], None] | None = None
+) -> None:
+    """Start a service, wait for SIGTERM or SIGINT, and close it. Call this on the main thread.
+
+    An exception that ends any other thread ends the process, since a restart is better than a
+    server that answers calls while one of its duties has stopped.
+    """
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    os.umask(0o077)
+    threading.excepthook = _crash
+    # The signal may land on one of gRPC's threads, where only a wake-up descriptor reports it.
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno())
+    stops = (signal.SIGTERM, signal.SIGINT)
+    for stop in stops:
+        signal.signal(stop, lambda *_: None)
+    service = start()
+    try:
+        if on_started:
+            on_started(service)
+        while reader.recv(1)[0] not in stops:
+            pass
+    finally:
+        service.close()
+        signal.set_wakeup_fd(-1)
+
+
+def _crash(failure: threading.ExceptHookArgs) -> None:
+    log.critical("Stopping, because a thread failed", exc_info=failure.exc_value)
+    os._exit(1)
