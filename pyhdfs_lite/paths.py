@@ -48,3 +48,8 @@ def join(folder: str, name: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(join(folder, ""))
+
+
+def parent_and_name(path: str) -> tuple[str, str]:
+    parent, _, name = path.rpartition("/")
+    return parent or "/", name

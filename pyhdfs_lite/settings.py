@@ -4,8 +4,6 @@ The file is a mapping of sections. A section is a frozen dataclass whose annotat
 value is parsed. This package owns `store`; the engine reads the others with `Settings.section`.
 """
 
-# ruff: noqa: RUF009 - `setting` returns a dataclass field
-
 import os
 import re
 from collections.abc import Iterable, Mapping

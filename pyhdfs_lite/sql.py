@@ -18,10 +18,10 @@ class Database:
     """One connection, which its owner lets one thread use at a time.
 
     With `durable`, a committed transaction survives a power cut. Without, it survives a crash of
-    the process, and the file stays sound.
+    the process, and the file stays sound. With `shrinks`, deleting rows frees disk space.
     """
 
-    def __init__(self, path: Path | None, *, durable: bool = True) -> None:
+    def __init__(self, path: Path | None, *, durable: bool = True, shrinks: bool = False) -> None:
         self.path, self._depth = path, 0
         if path and not path.exists():  # Closing any descriptor of it would drop SQLite's locks.
             os.close(os.open(path, os.O_CREAT, 0o600))
@@ -29,6 +29,9 @@ class Database:
             self._connection = sqlite3.connect(
                 path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
             )
+        if shrinks:
+            self.run("PRAGMA page_size = 16384")
+            self.run("PRAGMA auto_vacuum = FULL")
         self.run("PRAGMA journal_mode = WAL")
         self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         self.run("PRAGMA fullfsync = ON")
@@ -45,7 +48,8 @@ class Database:
                 )
             if not found:
                 for statement in statements:
-                    self.run(statement)
+                    # Only under this name does SQLite keep rows by their key, with no second index.
+                    self.run(statement.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))
                 self.run("INSERT INTO formats VALUES (?, ?)", name, version)
             return not found
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pyhdfs_lite import disk
 from pyhdfs_lite.client.connection import Connection
-from pyhdfs_lite.errors import UnavailableError
+from pyhdfs_lite.errors import ForeignDatanodeError, UnavailableError
 from pyhdfs_lite.proto import namenode_pb2 as pb
-from pyhdfs_lite.rpc import FRAME_BYTES, retrying
+from pyhdfs_lite.rpc import frames_of, retrying
 
 _TRANSFER_S = 3600
 
@@ -31,6 +31,8 @@ class Admin:
             live = sum(node.state == "live" for node in report.datanodes)
             if report.writable and live >= datanodes:
                 return report
+            if report.datanodes and all(node.state == "foreign" for node in report.datanodes):
+                raise ForeignDatanodeError(report.warnings[0])
             lack = f"The store cannot take writes yet: {live} of {datanodes} datanodes are live."
             raise UnavailableError(" ".join([lack, *report.warnings]))
 
@@ -39,7 +41,7 @@ class Admin:
     def decommission(self, node: str, *, cancel: bool = False) -> None:
         """Begin copying a node's blocks to others. `report` shows when it is `decommissioned`.
 
-        A dead node is forgotten at once. `cancel` puts a node back in service.
+        It may then be stopped. `cancel` puts a node back in service.
         """
         self._connection.change(decommission=pb.Decommission(node=node, cancel=cancel))
 
@@ -73,8 +75,7 @@ class Admin:
         self.report()
         requests = [pb.RestoreRequest(from_datanodes=path is None, force=force)]
         data = path.read_bytes() if path else b""
-        for at in range(0, len(data), FRAME_BYTES):
-            requests.append(pb.RestoreRequest(data=data[at : at + FRAME_BYTES]))
+        requests += (pb.RestoreRequest(data=frame) for frame in frames_of(data))
         call = self._namenode.start("Restore", iter(requests), timeout_s=_TRANSFER_S)
         restored: pb.SnapshotInfo = call.result()
         return restored

@@ -6,7 +6,6 @@ import time
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pyhdfs_lite import blocks
@@ -146,9 +145,7 @@ class FileReader(io.BufferedIOBase):
     def _blame(self, datanode: pb.Datanode, block: pb.Block, error: Exception) -> str:
         if isinstance(error, ClusterError):
             return self._connection.failed(datanode, error).reason
-        with suppress(ClusterError):  # The datanode's scanner will find it in any case.
-            request = pb.SuspectRequest(block_id=block.id, datanode_id=datanode.id)
-            self._connection.namenode.call("Suspect", request, timeout_s=2, retry_s=0)
+        replicas.report_suspect(self._connection.namenode, datanode, block)
         return str(error)
 
     def _unavailable(self, located: Located, reasons: dict[str, str]) -> BlockUnavailableError:

@@ -1,13 +1,14 @@
 """Read checked bytes of one block from one datanode."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from crc32c import crc32c
 
 from pyhdfs_lite import blocks
-from pyhdfs_lite.errors import ReplicaError, UnreachableError
+from pyhdfs_lite.errors import ClusterError, ReplicaError, UnreachableError
 from pyhdfs_lite.proto.datanode_pb2 import ReadRequest, SmallBlock, SmallBlocks
-from pyhdfs_lite.proto.namenode_pb2 import Block, Datanode
+from pyhdfs_lite.proto.namenode_pb2 import Block, Datanode, SuspectRequest
 from pyhdfs_lite.rpc import Peer
 
 # A read is cut into calls of this size, each with a deadline, so a stuck disk cannot hang it.
@@ -57,3 +58,9 @@ def read_small(peer: Peer, datanode: Datanode, wanted: list[Block]) -> dict[byte
         for block in wanted
         if len(data := sent.get(block.id, b"")) == block.size and crc32c(data) == block.crc32c
     }
+
+
+def report_suspect(namenode: Peer, datanode: Datanode, block: Block) -> None:
+    with suppress(ClusterError):  # The datanode's scanner will find it in any case.
+        request = SuspectRequest(block_id=block.id, datanode_id=datanode.id)
+        namenode.call("Suspect", request, timeout_s=2, retry_s=0)

@@ -531,12 +531,14 @@ class BalanceRequest(_message.Message):
     def __init__(self, threshold: _Optional[float] = ...) -> None: ...
 
 class SnapshotInfo(_message.Message):
-    __slots__ = ("cluster_id", "version")
+    __slots__ = ("cluster_id", "version", "era")
     CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    ERA_FIELD_NUMBER: _ClassVar[int]
     cluster_id: str
     version: int
-    def __init__(self, cluster_id: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
+    era: bytes
+    def __init__(self, cluster_id: _Optional[str] = ..., version: _Optional[int] = ..., era: _Optional[bytes] = ...) -> None: ...
 
 class RestoreRequest(_message.Message):
     __slots__ = ("from_datanodes", "force", "data")

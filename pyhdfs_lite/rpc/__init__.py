@@ -17,7 +17,7 @@ from pyhdfs_lite.rpc.health import ping
 from pyhdfs_lite.rpc.peer import Call, Peer, retrying
 from pyhdfs_lite.rpc.process import run_until_stopped
 from pyhdfs_lite.rpc.server import Context, Server
-from pyhdfs_lite.rpc.wire import FRAME_BYTES, PROTOCOL, is_loopback, split_address
+from pyhdfs_lite.rpc.wire import FRAME_BYTES, PROTOCOL, frames_of, is_loopback, split_address
 
 __all__ = [
     "FRAME_BYTES",
@@ -26,6 +26,7 @@ __all__ = [
     "Context",
     "Peer",
     "Server",
+    "frames_of",
     "is_loopback",
     "ping",
     "retrying",

@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf.message_factory import GetMessageClass
@@ -36,6 +37,10 @@ def shape(method: Any) -> str:
     """gRPC's name for a method's kind, such as `unary_stream`."""
     sides = (method.client_streaming, method.server_streaming)
     return "_".join("stream" if streaming else "unary" for streaming in sides)
+
+
+def frames_of(data: bytes) -> Iterator[bytes]:
+    return (data[at : at + FRAME_BYTES] for at in range(0, len(data), FRAME_BYTES))
 
 
 def encode_error(error: ClusterError) -> bytes:

@@ -1,0 +1,144 @@
+"""The calls that a datanode answers."""
+
+import logging
+import queue
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from pyhdfs_lite import blocks
+from pyhdfs_lite.datanode.volume import Volume
+from pyhdfs_lite.errors import ClusterError, InvalidRequestError, ReplicaError
+from pyhdfs_lite.proto import namenode_pb2 as pb
+from pyhdfs_lite.proto.datanode_pb2 import ReadRequest, SmallBlocks, WriteHeader
+from pyhdfs_lite.rpc import FRAME_BYTES, Context, Peer, frames_of
+from pyhdfs_lite.services import Datanodes
+
+log = logging.getLogger(__name__)
+
+_QUEUED_FRAMES = 8
+# The time that the last datanode of a pipeline may stall. Those before it allow a little more, so
+# that the one at fault is the one named.
+_STALL_S, _STALL_STEP_S = 40, 5
+
+
+class Service:
+    def __init__(self, volume: Volume, name: str, datanodes: Datanodes) -> None:
+        self._volume, self._name, self._datanodes = volume, name, datanodes
+
+    def Write(self, frames: Iterator[bytes], context: Context) -> pb.Empty:
+        header = WriteHeader.FromString(next(frames, b""))
+        if not header.pipeline:
+            raise InvalidRequestError("A write must name its datanodes.")
+        block, (me, *others) = header.block, header.pipeline
+        onward = None
+
+        def data() -> Iterator[bytes]:
+            for frame in frames:
+                if onward:
+                    onward.send(frame)
+                if not frame:
+                    break
+                yield frame
+            # A stream that was cut off can look like one that ended. Only the trailer tells.
+            trailer = next(frames, b"")
+            if (ending := pb.Block.FromString(trailer)).id != block.id:
+                raise blocks.CorruptReplicaError("the data was cut short on its way")
+            block.crc32c = ending.crc32c
+            if onward:
+                onward.send(trailer)
+                onward.send(None)
+
+        with self._as(me.id, me.name, block.id):
+            try:
+                if others:
+                    header = WriteHeader(block=block, pipeline=others)
+                    onward = _Onward(self._datanodes.at(others[0].address), header)
+                self._volume.write(block, data())
+                if onward:
+                    onward.finish()
+            finally:
+                if onward:
+                    onward.cancel()
+        return pb.Empty()
+
+    def Read(self, request: ReadRequest, context: Context) -> Iterator[bytes]:
+        with self._as(request.datanode_id, "", request.block.id):
+            try:
+                with blocks.ReplicaFile(self._volume.folder, request.block.id) as replica:
+                    yield replica.table
+                    end = min(request.offset + request.length, replica.size)
+                    for at in range(request.offset, end, FRAME_BYTES):
+                        yield replica.raw(at, min(FRAME_BYTES, end - at))
+            except (blocks.CorruptReplicaError, FileNotFoundError):
+                self._volume.verify(request.block.id)
+                yield b"lost"  # No checksum matches this, so the reader moves on without waiting.
+
+    def WriteSmall(self, request: SmallBlocks, context: Context) -> pb.Empty:
+        replicas = [(block.id, block.crc32c, block.data) for block in request.blocks]
+        with self._as(request.datanode_id, "", *(key for key, _, _ in replicas)):
+            self._volume.write_small(replicas)
+        return pb.Empty()
+
+    def ReadSmall(self, request: SmallBlocks, context: Context) -> SmallBlocks:
+        with self._as(request.datanode_id, ""):
+            for block in request.blocks:
+                block.data = self._volume.read_small(block.id) or b""
+        return request
+
+    def Store(self, frames: Iterator[bytes], context: Context) -> pb.Empty:
+        with self._as(self._volume.id, ""):
+            self._volume.store_snapshot(b"".join(frames))
+        return pb.Empty()
+
+    def Fetch(self, request: pb.Empty, context: Context) -> Iterator[bytes]:
+        with self._as(self._volume.id, ""):
+            return frames_of(self._volume.read_snapshot())
+
+    @contextmanager
+    def _as(self, datanode_id: str, name: str, *block_ids: bytes) -> Iterator[None]:
+        """Check that a call is meant for this datanode, and own up to its disk's failures."""
+        if datanode_id != self._volume.id:
+            raise ReplicaError(name or self._name, "another datanode has taken its address")
+        if any(len(block_id) != 16 for block_id in block_ids):
+            raise InvalidRequestError("A block's id is 16 bytes.")
+        try:
+            yield
+        except ReplicaError:
+            raise
+        except OSError as error:
+            log.warning("A call failed: %s", error)
+            raise ReplicaError(self._name, error.strerror or str(error)) from None
+
+
+class _Onward:
+    """The call to the next datanode of a pipeline."""
+
+    def __init__(self, peer: Peer, header: WriteHeader) -> None:
+        self._name = header.pipeline[0].name
+        self._stall_s = _STALL_S + _STALL_STEP_S * min(len(header.pipeline) - 1, 3)
+        self._frames = queue.Queue[bytes | None](_QUEUED_FRAMES)
+        self._frames.put(header.SerializeToString())
+        self._call = peer.start("Write", iter(self._frames.get, None), timeout_s=None)
+
+    def send(self, frame: bytes | None) -> None:
+        for _ in range(self._stall_s * 10):
+            if self._call.done():
+                return self.finish()
+            with suppress(queue.Full):
+                return self._frames.put(frame, timeout=0.1)
+        raise ReplicaError(self._name, f"it took no data for {self._stall_s} s")
+
+    def finish(self) -> None:
+        if not self._call.wait(self._stall_s):
+            raise ReplicaError(self._name, f"it did not sync the data in {self._stall_s} s")
+        try:
+            self._call.result()
+        except ReplicaError:
+            raise
+        except ClusterError as error:
+            raise ReplicaError(self._name, str(error)) from None
+
+    def cancel(self) -> None:
+        self._call.cancel()
+        with suppress(queue.Full):  # gRPC's thread may be waiting for a frame.
+            self._frames.put_nowait(None)

@@ -1,0 +1,330 @@
+"""The namenode's logic. It has no thread, socket or clock of its own, and takes one call at a time.
+
+Its only I/O is the database that it is given, which a simulation keeps in memory.
+"""
+
+import logging
+import random
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+from pyhdfs_lite import errors
+from pyhdfs_lite.namenode import placement, schema
+from pyhdfs_lite.namenode.blockmap import Block, BlockMap, Node
+from pyhdfs_lite.namenode.changes import Change
+from pyhdfs_lite.namenode.ledger import ERA_BYTES, ID_BYTES, Ledger
+from pyhdfs_lite.namenode.repair import Repair
+from pyhdfs_lite.namenode.tree import Tree
+from pyhdfs_lite.proto import namenode_pb2 as pb
+from pyhdfs_lite.settings import StoreSettings
+from pyhdfs_lite.sql import Database
+
+log = logging.getLogger(__name__)
+
+_REPLY_LIFE_US = 3600 * 10**6
+_ORDERS_PER_HEARTBEAT = 2000
+_MAX_PLACEMENTS = 64
+
+
+class Core:
+    def __init__(
+        self, db: Database, settings: StoreSettings, rng: random.Random, wall_us: Callable[[], int]
+    ) -> None:
+        self.db, self.settings, self._rng = db, settings, rng
+        schema.prepare(db, rng.randbytes(8).hex(), wall_us() // 1000)
+        self.ledger = Ledger(db, rng.randbytes(ERA_BYTES), wall_us)
+        self.map = BlockMap(settings, self.ledger)
+        self.repair = Repair(self.map, rng)
+        self.foreigners: dict[str, tuple[pb.HeartbeatRequest, float]] = {}
+        """The last heartbeat of each datanode of another cluster, and its time."""
+        self.behind = False
+        """A datanode holds changes that this database has lost."""
+        self._pruned_us = 0
+        self._load()
+
+    def _load(self) -> None:
+        for node_id, name, rack, leaving in self.db.run("SELECT * FROM datanodes ORDER BY id"):
+            about = pb.Datanode(id=node_id, name=name, rack=rack)
+            self.map.nodes[node_id] = Node(about, bool(leaving))
+        for upload_id, prefix, doubt in self.db.run("SELECT id, prefix, in_doubt FROM uploads"):
+            self.map.open_upload(upload_id, prefix)
+            if doubt:
+                self.map.doubt_upload(upload_id)
+        self._inherited = list(self.map.leases)
+        rows = self.db.each(
+            """SELECT blocks.id, blocks.size, crc32c, replication
+            FROM blocks JOIN inodes ON inodes.id = inode"""
+        )
+        self.map.blocks.update((row[0], Block(*row)) for row in rows)
+        self._end_start_up_if_due()
+
+    def tree(self, user: str = "") -> Tree:
+        return Tree(self.db, self.ledger, user)
+
+    # Changes
+
+    def apply(self, requests: Sequence[pb.ChangeRequest]) -> list[pb.ChangeReply | Exception]:
+        """Make changes in one commit. Each succeeds or fails by itself."""
+        results: list[pb.ChangeReply | Exception] = []
+        with self._commit() as effects:
+            for request in requests:
+                try:
+                    results.append(self._apply_once(request, effects))
+                except errors.StorageError:
+                    raise
+                except Exception as error:  # It is raised again in the thread that made the call.
+                    results.append(error)
+        self.repair.step()
+        return results
+
+    def _apply_once(
+        self, request: pb.ChangeRequest, effects: list[Callable[[], None]]
+    ) -> pb.ChangeReply:
+        query = "SELECT reply FROM replies WHERE request_id = ?"
+        if earlier := self.db.one(query, request.request_id):
+            return pb.ChangeReply.FromString(earlier[0])
+        if not (kind := request.WhichOneof("change")):
+            raise errors.InvalidRequestError("The request names no change that this version knows.")
+        change = self._change(request.user)
+        with self.db.transaction():
+            getattr(change, kind)(getattr(request, kind))
+            if request.request_id:
+                row = (request.request_id, self.ledger.wall_us(), change.reply.SerializeToString())
+                self.db.run("INSERT INTO replies VALUES (?, ?, ?)", *row)
+        effects += change.effects
+        return change.reply
+
+    def _change(self, user: str = "") -> Change:
+        return Change(self.tree(user), self.map, self.settings)
+
+    @contextmanager
+    def _commit(self) -> Iterator[list[Callable[[], None]]]:
+        effects: list[Callable[[], None]] = []
+        with self.db.transaction():
+            yield effects
+            if (now_us := self.ledger.wall_us()) - self._pruned_us > _REPLY_LIFE_US / 10:
+                self._pruned_us = now_us
+                self.db.run("DELETE FROM replies WHERE at_us < ?", now_us - _REPLY_LIFE_US)
+            self.ledger.record()
+        self.ledger.committed()
+        for effect in effects:
+            effect()
+
+    def purge_unknown(self) -> int:
+        """Accept this database as the truth, and delete whatever it has no record of."""
+        if self.map.starting:
+            raise errors.UnavailableError("The namenode is still hearing from its datanodes.")
+        accepted = self.newest_version_seen()
+        with self._commit():
+            self.db.run("DELETE FROM uploads WHERE in_doubt = 1")
+            self.db.run("UPDATE cluster SET accepted = ?", accepted)
+        self.ledger.accepted, self.behind, self.repair.may_trim = accepted, False, True
+        self.map.in_doubt.clear()
+        count = sum(len(node.unknown) for node in self.map.nodes.values())
+        for node in self.map.nodes.values():
+            node.deleting |= node.unknown
+            node.unknown = {}
+        return count
+
+    def newest_version_seen(self) -> int:
+        return max([self.ledger.next_id(), *(info.version for _, info in self.snapshots_held())])
+
+    def snapshots_held(self) -> list[tuple[pb.Datanode, pb.SnapshotInfo]]:
+        """The datanodes' snapshots, the best to restore first: what this database lacks, by age."""
+        held = [(node.about, node.snapshot) for node in self.map.nodes.values()]
+        held += [(beat.datanode, beat.snapshot) for beat, _ in self.foreigners.values()]
+        held = [(about, info) for about, info in held if info.version]
+        return sorted(held, key=lambda h: (self.ledger.lacks(h[1]), h[1].version), reverse=True)
+
+    # Writers and readers
+
+    def place(self, request: pb.PlaceRequest) -> pb.Placements:
+        if self.map.starting:
+            raise errors.UnavailableError("The namenode is still hearing from its datanodes.")
+        least, reply = self.map.least_replicas(request.replication), pb.Placements()
+        usable = self.map.usable()
+        for _ in range(min(request.count, _MAX_PLACEMENTS)):
+            able = [node for node in usable if placement.has_room(node, request.size)]
+            if len(able) < least:
+                raise errors.UnavailableError(self._shortage(least, len(usable), len(able)))
+            welcome = [node for node in able if node.about.name not in request.avoid]
+            pool = welcome if len(welcome) >= least else able
+            count = request.replication if pool is welcome else least
+            nodes = placement.choose(self._rng, pool, count, request.size, near=request.near)
+            reply.placements.add(datanodes=map(self.map.describe, nodes))
+        return reply
+
+    def _shortage(self, least: int, live: int, with_room: int) -> str:
+        need = f"A write needs {least} datanode{'s' * (least > 1)}"
+        if live >= least:
+            return (
+                f"{need} with free space, and {with_room} of {live} have it. Free some with "
+                "`dfs rm -skipTrash` or `dfs expunge`, or add a datanode."
+            )
+        return f"{need}, and {live} can take it. `dfs admin report` shows which are down."
+
+    def replicas_reported(self, request: pb.FinishUpload) -> bool:
+        """Whether every replica that a writer made has been reported, or need not be waited for."""
+        if request.upload_id not in self.map.leases:
+            return True
+        blocks = (self.map.blocks.get(b.id) for file in request.files for b in file.blocks)
+        return sum(len(block.holders) for block in blocks if block) >= request.replicas
+
+    def renew(self, upload_ids: Sequence[int]) -> None:
+        for lease in filter(None, map(self.map.leases.get, upload_ids)):
+            lease.renewed_s = self.map.now_s
+
+    def suspect(self, datanode_id: str, block_id: bytes) -> None:
+        if (node := self.map.nodes.get(datanode_id)) and block_id in node.replicas:
+            node.verifying[block_id] = None
+
+    # Datanodes
+
+    def heartbeat(self, beat: pb.HeartbeatRequest) -> pb.Orders:
+        node = self._admit(beat)
+        if not beat.session or beat.session != node.session:
+            self.map.begin_session(node, self._rng.randbytes(16))
+            node.about, node.heard_s = beat.datanode, self.map.now_s
+        elif beat.sequence >= node.sequence:
+            node.heard_s = self.map.now_s
+            if beat.sequence > node.sequence:
+                node.sequence = beat.sequence
+                self._take_report(node, beat)
+        if beat.snapshot.version > node.snapshot.version:
+            node.snapshot.CopyFrom(beat.snapshot)
+        if not self.behind and self.ledger.lacks(beat.snapshot):
+            self._fall_behind()
+        self._end_start_up_if_due()
+        self.repair.step()
+        return self._orders(node)
+
+    def _admit(self, beat: pb.HeartbeatRequest) -> Node:
+        about = beat.datanode
+        if beat.cluster_id not in ("", self.ledger.cluster_id):
+            self.foreigners[about.id] = (beat, self.map.now_s)
+            raise errors.ForeignDatanodeError(self.explain_foreigner(beat))
+        node = self.map.nodes.get(about.id)
+        if node and (node.about.name, node.about.rack) == (about.name, about.rack):
+            return node
+        namesakes = [
+            n for n in self.map.nodes.values() if n.about.name == about.name and n is not node
+        ]
+        for other in namesakes:
+            if other.session and not self.map.describe(other).stale:
+                raise errors.UnavailableError(
+                    f"Another datanode, at {other.about.address}, is named {about.name}. "
+                    "Give each its own name."
+                )
+        node = node or Node(about)
+        with self._commit():
+            self.db.run("DELETE FROM datanodes WHERE id = ? OR name = ?", about.id, about.name)
+            row = (about.id, about.name, about.rack, int(node.leaving))
+            self.db.run("INSERT INTO datanodes VALUES (?, ?, ?, ?)", *row)
+        for other in namesakes:  # This node with its disk wiped, most likely.
+            self.map.bury(self.map.nodes.pop(other.about.id))
+        self.map.nodes[about.id], node.about = node, about
+        self.map.touch(node.replicas.values())
+        log.info("Datanode %s at %s has joined", about.name, about.address)
+        return node
+
+    def explain_foreigner(self, beat: pb.HeartbeatRequest) -> str:
+        return (
+            f"Datanode {beat.datanode.name} belongs to cluster {beat.cluster_id}, but this "
+            f"namenode has cluster {self.ledger.cluster_id}. Nothing was deleted. If it lost its "
+            "disk, run `dfs admin restore`. Otherwise point the datanode at its own namenode, or "
+            "give it an empty data folder."
+        )
+
+    def _take_report(self, node: Node, beat: pb.HeartbeatRequest) -> None:
+        node.used_bytes, node.free_bytes, node.promised_bytes = beat.used_bytes, beat.free_bytes, 0
+        self.map.reported(node, _ids(beat.stored + beat.verified), good=True)
+        self.map.reported(node, _ids(beat.corrupt), good=False)
+        for block_id in _ids(beat.removed):
+            self.map.removed(node, block_id)
+        for block_id in _ids(beat.corrupt + beat.removed):
+            node.verifying.pop(block_id, None)
+        for block_id in _ids(beat.not_copied):
+            self.repair.copy_failed(node, block_id)
+        for block_id in _ids(beat.verified):
+            if block_id in node.verifying:
+                del node.verifying[block_id]
+                if block := node.replicas.get(block_id):
+                    self.repair.verified(node, block)
+        if beat.listing_done and not node.listed:
+            self.map.end_listing(node)
+
+    def _orders(self, node: Node) -> pb.Orders:
+        orders = pb.Orders(
+            cluster_id=self.ledger.cluster_id,
+            session=node.session,
+            heartbeat_s=self.settings.heartbeat_s,
+        )
+        if not node.listed:
+            return orders
+        orders.delete.extend(islice(node.deleting, _ORDERS_PER_HEARTBEAT))
+        orders.verify.extend(islice(node.verifying, _ORDERS_PER_HEARTBEAT))
+        for block in list(node.copying.values()):
+            if block.holders:
+                sources = self._rng.sample(block.holders, len(block.holders))
+                sources.sort(key=self.map.is_live, reverse=True)
+                orders.copy.add(block=block.message(), sources=map(self.map.describe, sources))
+            else:
+                self.repair.copy_failed(node, block.id)
+        return orders
+
+    def _fall_behind(self) -> None:
+        doubtful = [upload_id for upload_id in self._inherited if upload_id in self.map.leases]
+        with self._commit():
+            update = "UPDATE uploads SET in_doubt = 1, inode = NULL WHERE id = ?"
+            self.db.run_many(update, [(upload_id,) for upload_id in doubtful])
+        for upload_id in doubtful:
+            self.map.doubt_upload(upload_id)
+        self.behind, self.repair.may_trim = True, False
+        log.error("This database is older than a datanode's snapshot. See `dfs admin report`.")
+
+    # Time
+
+    def tick(self, elapsed_s: float) -> None:
+        now_s = self.map.now_s = self.map.now_s + elapsed_s
+        for node in self.map.nodes.values():
+            if not node.dead and now_s - node.heard_s >= self.settings.dead_s:
+                log.warning("Datanode %s is dead; copying its blocks again", node.about.name)
+                self.map.bury(node)
+        for key, (_, heard_s) in list(self.foreigners.items()):
+            if now_s - heard_s >= self.settings.dead_s:
+                del self.foreigners[key]
+        self._end_start_up_if_due()
+        self.repair.step()
+        if not (self.map.starting or self.behind):
+            self._expire()
+
+    def _end_start_up_if_due(self) -> None:
+        if not self.map.starting:
+            return
+        awaited = [node for node in self.map.nodes.values() if not (node.listed or node.leaving)]
+        # One that is in the middle of a long listing is worth the wait.
+        limit_s = self.settings.startup_s * (6 if any(node.sequence for node in awaited) else 1)
+        if not awaited or self.map.now_s >= limit_s:
+            self.map.starting = False
+            blocks = self.map.blocks.values()
+            self.map.touch(b for b in blocks if len(b.holders) != b.replication or b.corrupt)
+            for node in self.map.nodes.values():
+                self.map.touch(node.replicas.values() if node.leaving else ())
+
+    def _expire(self) -> None:
+        abandoned = [
+            key for key in self.map.leases if self.map.idle_s(key) >= self.settings.abandon_s
+        ]
+        before_us = self.ledger.wall_us() - int(self.settings.trash_minutes * 60e6)
+        expired = self.db.run("SELECT inode FROM trash WHERE id < ? LIMIT 5000", before_us)
+        if abandoned or expired:
+            change = self._change()
+            with self._commit() as effects:
+                change.abort_uploads(pb.Uploads(ids=abandoned))
+                change.erase_trash([inode_id for (inode_id,) in expired])
+                effects += change.effects
+
+
+def _ids(joined: bytes) -> list[bytes]:
+    return [joined[at : at + ID_BYTES] for at in range(0, len(joined), ID_BYTES)]
