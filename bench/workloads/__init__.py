@@ -1,0 +1,1 @@
+"""One module for each workload. Its docstring describes it, and `run(bench)` runs it."""

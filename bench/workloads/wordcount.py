@@ -1,0 +1,62 @@
+"""Count the words of 1 GiB of English: functions, classes and a batch mapper."""
+
+import operator
+from pathlib import Path
+from typing import Any
+
+from bench import digest, inputs
+from bench.harness import CORES, Bench
+from bench.systems import dask, duckdb, hadoop, ours, spark
+
+JOBS = {
+    "mrcluster functions": "wordcount.py:functions",
+    "mrcluster classes": "wordcount.py:classes",
+    "mrcluster batch": "wordcount_batch.py",
+}
+SQL = """
+    SELECT word, count(*) FROM (
+        SELECT unnest(string_split(line, ' ')) AS word
+        FROM read_csv({0}, columns={{line: 'VARCHAR'}}, delim='\t', quote='', escape='',
+                      header=false, auto_detect=false)
+    ) WHERE word <> '' GROUP BY word
+"""
+
+
+def spark_rdd(session: Any, text: str, output: str) -> None:
+    pairs = session.sparkContext.textFile(text).flatMap(str.split).map(lambda word: (word, 1))
+    counts = pairs.reduceByKey(operator.add, CORES)
+    counts.map(lambda pair: f"{pair[0]}\t{pair[1]}").saveAsTextFile(output)
+
+
+def spark_dataframe(session: Any, text: str, output: str) -> None:
+    words = session.read.text(text).selectExpr("explode(split(value, ' ')) AS word")
+    counts = words.where("word <> ''").groupBy("word").count()
+    counts.selectExpr("concat_ws('\t', word, count)").write.text(output)
+
+
+def dask_bag(client: Any, text: str, output: str) -> None:
+    from dask.bag.text import read_text
+
+    block_bytes = min(64 << 20, Path(text).stat().st_size // CORES + 1)
+    counts = read_text(text, blocksize=block_bytes).map(str.split).flatten().frequencies()
+    counts.map(lambda pair: f"{pair[0]}\t{pair[1]}").to_textfiles(output, last_endline=True)
+
+
+def run(bench: Bench) -> None:
+    text = inputs.text(bench)
+    table = bench.table(f"Word count, {text.size}", text.expected, digest.any_order)
+    with ours.cluster(bench) as cluster:
+        stored = cluster.put(text.path)
+        for name, job in JOBS.items():
+            table.add(name, cluster.job(job, stored))
+    path = text.path
+    table.add("Hadoop (Java)", hadoop.job("WordCount", path), "hadoop")
+    table.add("PySpark RDD", spark.job(spark_rdd, path), "spark")
+    table.add("Dask bag", dask.job(dask_bag, path), "dask")
+    table.add("Spark DataFrame", spark.job(spark_dataframe, path), "spark")
+    table.add("DuckDB", duckdb.job(SQL, path), "duckdb")
+    for plain in ("mrcluster functions", "mrcluster classes"):
+        for peer in ("Hadoop (Java)", "PySpark RDD", "Dask bag"):
+            table.compare(peer, plain, at_least=2)
+    table.compare("Spark DataFrame", "mrcluster batch", at_least=4)
+    table.compare("DuckDB", "mrcluster batch", at_least=1)
