@@ -1,5 +1,8 @@
 """Paths in the store: absolute, `/`-separated, and compared exactly."""
 
+import getpass
+import os
+
 from pyhdfs_lite.errors import InvalidPathError
 
 STAGING = "/.staging"
@@ -53,3 +56,15 @@ def is_within(path: str, folder: str) -> bool:
 def parent_and_name(path: str) -> tuple[str, str]:
     parent, _, name = path.rpartition("/")
     return parent or "/", name
+
+
+def login_name() -> str:
+    try:
+        return os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+    except (KeyError, OSError):  # A container may run under an id that has no name.
+        return str(os.getuid())
+
+
+def home_folder(user: str | None = None) -> str:
+    """Where relative paths start."""
+    return f"/user/{user or login_name()}"

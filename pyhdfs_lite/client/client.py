@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -42,8 +40,8 @@ class Client:
         user: str | None = None,
     ) -> None:
         self.settings = settings or Settings.load()
-        self.user = user or _login_name()
-        self.home = f"/user/{self.user}"
+        self.user = user or paths.login_name()
+        self.home = paths.home_folder(self.user)
         if not self.settings.store.namenodes:
             raise errors.ClusterError(
                 "No cluster is set up. Start one with `mrctl up`, or join one with `mrctl connect`."
@@ -368,10 +366,3 @@ class Client:
 def _check_range(what: str, value: int | None, most: int) -> None:
     if value is not None and not 1 <= value <= most:
         raise errors.InvalidRequestError(f"The {what} must be from 1 to {most}, not {value}.")
-
-
-def _login_name() -> str:
-    try:
-        return os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-    except (KeyError, OSError):  # A container may run under an id that has no name.
-        return str(os.getuid())

@@ -32,6 +32,7 @@ class FileWriter(io.BufferedIOBase):
         self._frames: list[bytes] = []
         self._tail = bytearray()
         self._written = 0
+        self._room = 0  # What the tail can surely take without filling a frame.
         self._sender = ThreadPoolExecutor(1)
         self._sending: Future[None] | None = None
 
@@ -44,6 +45,11 @@ class FileWriter(io.BufferedIOBase):
     def write(self, data: "ReadableBuffer") -> int:
         if self.closed:
             raise ValueError(f"{self.name} is closed.")
+        if type(data) is bytes and (size := len(data)) < self._room:
+            self._tail += data
+            self._written += size
+            self._room -= size
+            return size
         view = memoryview(data).cast("B")
         size = len(view)
         try:
@@ -52,7 +58,8 @@ class FileWriter(io.BufferedIOBase):
                 room = min(FRAME_BYTES - len(self._tail), unit_room)
                 piece, view = view[:room], view[room:]
                 self._written += len(piece)
-                if len(piece) < room:
+                self._room = room - len(piece)
+                if self._room:
                     self._tail += piece
                     break
                 self._frames.append(b"".join((self._tail, piece)))

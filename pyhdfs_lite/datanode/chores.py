@@ -11,12 +11,12 @@ from functools import partial
 
 from crc32c import crc32c
 
-from pyhdfs_lite.blocks import SMALL_BYTES, CorruptReplicaError
+from pyhdfs_lite.blocks import SMALL_BYTES, CorruptReplicaError, ReplicaFile
 from pyhdfs_lite.client.replicas import read_remote, report_suspect
 from pyhdfs_lite.datanode.volume import Volume
 from pyhdfs_lite.errors import ClusterError
 from pyhdfs_lite.proto import namenode_pb2 as pb
-from pyhdfs_lite.rpc import Peer
+from pyhdfs_lite.rpc import FRAME_BYTES, Peer
 from pyhdfs_lite.services import Datanodes
 from pyhdfs_lite.settings import StoreSettings
 
@@ -96,9 +96,9 @@ class Chores:
         for source in order.sources:
             try:
                 if block.size > SMALL_BYTES:
-                    self._volume.write(block, self._fetch(source, block))
+                    self._volume.write(block, self._paced(source, block))
                 else:
-                    data = b"".join(self._fetch(source, block))
+                    data = b"".join(self._paced(source, block))
                     self._volume.write_small([(block.id, block.crc32c, data)])
                 return
             except (ClusterError, OSError) as error:
@@ -109,8 +109,16 @@ class Chores:
                 )
         self._on_not_copied(block.id)
 
-    def _fetch(self, source: pb.Datanode, block: pb.Block) -> Iterator[bytes]:
-        for piece in read_remote(self._datanodes.at(source.address), source, block, 0, block.size):
+    def fetch(self, source: pb.Datanode, block: pb.Block) -> Iterator[bytes]:
+        """The checked bytes of another datanode's replica."""
+        if block.size > SMALL_BYTES and self._volume.shares_machine_with(source):
+            with suppress(FileNotFoundError), ReplicaFile(source.data_dir, block.id) as replica:
+                yield from replica.checked(0, replica.size, FRAME_BYTES)
+                return
+        yield from read_remote(self._datanodes.at(source.address), source, block, 0, block.size)
+
+    def _paced(self, source: pb.Datanode, block: pb.Block) -> Iterator[bytes]:
+        for piece in self.fetch(source, block):
             self._pace(len(piece))
             yield piece
 

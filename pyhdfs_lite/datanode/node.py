@@ -51,7 +51,7 @@ class Datanode:
             self._chores = Chores(
                 volume, datanodes, settings, self._reports.note_not_copied, self._namenode
             )
-            service = Service(volume, name, datanodes)
+            service = Service(volume, name, datanodes, self._chores)
             for each in (self._chores, datanodes):
                 stack.callback(each.close)
             server = Server(listen, credentials, {BLOCKS: service, SNAPSHOTS: service})

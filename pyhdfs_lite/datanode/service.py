@@ -3,9 +3,10 @@
 import logging
 import queue
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from pyhdfs_lite import blocks
+from pyhdfs_lite.datanode.chores import Chores
 from pyhdfs_lite.datanode.volume import Volume
 from pyhdfs_lite.errors import ClusterError, InvalidRequestError, ReplicaError
 from pyhdfs_lite.proto import namenode_pb2 as pb
@@ -22,7 +23,8 @@ _STALL_S, _STALL_STEP_S = 40, 5
 
 
 class Service:
-    def __init__(self, volume: Volume, name: str, datanodes: Datanodes) -> None:
+    def __init__(self, volume: Volume, name: str, datanodes: Datanodes, chores: Chores) -> None:
+        self._chores = chores
         self._volume, self._name, self._datanodes = volume, name, datanodes
 
     def Write(self, frames: Iterator[bytes], context: Context) -> pb.Empty:
@@ -30,35 +32,23 @@ class Service:
         if not header.pipeline:
             raise InvalidRequestError("A write must name its datanodes.")
         block, (me, *others) = header.block, header.pipeline
-        onward = None
+        # A datanode on this machine copies the finished file, for half the CPU of a stream.
+        near = [node for node in others if self._volume.shares_machine_with(node)]
+        far = [node for node in others if node not in near]
+        with self._as(me.id, me.name, block.id), ExitStack() as calls:
 
-        def data() -> Iterator[bytes]:
-            for frame in frames:
-                if onward:
-                    onward.send(frame)
-                if not frame:
-                    break
-                yield frame
-            # A stream that was cut off can look like one that ended. Only the trailer tells.
-            trailer = next(frames, b"")
-            if (ending := pb.Block.FromString(trailer)).id != block.id:
-                raise blocks.CorruptReplicaError("the data was cut short on its way")
-            block.crc32c = ending.crc32c
-            if onward:
-                onward.send(trailer)
-                onward.send(None)
+            def call(header: WriteHeader) -> _Onward:
+                peer = self._datanodes.at(header.pipeline[0].address)
+                return calls.enter_context(closing(_Onward(peer, header)))
 
-        with self._as(me.id, me.name, block.id):
-            try:
-                if others:
-                    header = WriteHeader(block=block, pipeline=others)
-                    onward = _Onward(self._datanodes.at(others[0].address), header)
-                self._volume.write(block, data())
-                if onward:
-                    onward.finish()
-            finally:
-                if onward:
-                    onward.cancel()
+            onward = [call(WriteHeader(block=block, pipeline=far))] if far else []
+            if header.HasField("source"):
+                self._volume.write(block, self._chores.fetch(header.source, block))
+            else:
+                self._volume.write(block, _receive(frames, block, onward))
+            onward += [call(WriteHeader(block=block, pipeline=[node], source=me)) for node in near]
+            for each in onward:
+                each.finish()
         return pb.Empty()
 
     def Read(self, request: ReadRequest, context: Context) -> Iterator[bytes]:
@@ -110,6 +100,23 @@ class Service:
             raise ReplicaError(self._name, error.strerror or str(error)) from None
 
 
+def _receive(frames: Iterator[bytes], block: pb.Block, onward: "list[_Onward]") -> Iterator[bytes]:
+    """Yield a block's data, passing it on, and then take its checksum from the trailer."""
+    for frame in frames:
+        for each in onward:
+            each.send(frame)
+        if not frame:
+            break
+        yield frame
+    # A stream that was cut off can look like one that ended. Only the trailer tells.
+    trailer = next(frames, b"")
+    if (ending := pb.Block.FromString(trailer)).id != block.id:
+        raise blocks.CorruptReplicaError("the data was cut short on its way")
+    block.crc32c = ending.crc32c
+    for each in onward:
+        each.send(trailer)
+
+
 class _Onward:
     """The call to the next datanode of a pipeline."""
 
@@ -120,7 +127,7 @@ class _Onward:
         self._frames.put(header.SerializeToString())
         self._call = peer.start("Write", iter(self._frames.get, None), timeout_s=None)
 
-    def send(self, frame: bytes | None) -> None:
+    def send(self, frame: bytes) -> None:
         for _ in range(self._stall_s * 10):
             if self._call.done():
                 return self.finish()
@@ -138,7 +145,7 @@ class _Onward:
         except ClusterError as error:
             raise ReplicaError(self._name, str(error)) from None
 
-    def cancel(self) -> None:
+    def close(self) -> None:
         self._call.cancel()
         with suppress(queue.Full):  # gRPC's thread may be waiting for a frame.
             self._frames.put_nowait(None)

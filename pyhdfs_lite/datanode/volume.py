@@ -90,6 +90,13 @@ class Volume:
         disk.write_private(self.folder / "identity.json", json.dumps(identity).encode())
         self.cluster_id = cluster_id
 
+    def shares_machine_with(self, other: pb.Datanode) -> bool:
+        """Whether another datanode's files may be read directly."""
+        with suppress(OSError):
+            identity = Path(other.data_dir, "identity.json")
+            return self._settings.direct_reads and other.id.encode() in identity.read_bytes()
+        return False
+
     def close(self) -> None:
         self._resources.close()
 
