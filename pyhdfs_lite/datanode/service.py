@@ -11,12 +11,13 @@ from pyhdfs_lite.datanode.volume import Volume
 from pyhdfs_lite.errors import ClusterError, InvalidRequestError, ReplicaError
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.proto.datanode_pb2 import ReadRequest, SmallBlocks, WriteHeader
-from pyhdfs_lite.rpc import FRAME_BYTES, Context, Peer, frames_of
+from pyhdfs_lite.rpc import Context, Peer, frames_of
 from pyhdfs_lite.services import Datanodes
 
 log = logging.getLogger(__name__)
 
 _QUEUED_FRAMES = 8
+_READ_FRAME_BYTES = 1 << 20  # A reader is bound by its own CPU, and spends less on large frames.
 # The time that the last datanode of a pipeline may stall. Those before it allow a little more, so
 # that the one at fault is the one named.
 _STALL_S, _STALL_STEP_S = 40, 5
@@ -57,8 +58,8 @@ class Service:
                 with blocks.ReplicaFile(self._volume.folder, request.block.id) as replica:
                     yield replica.table
                     end = min(request.offset + request.length, replica.size)
-                    for at in range(request.offset, end, FRAME_BYTES):
-                        yield replica.raw(at, min(FRAME_BYTES, end - at))
+                    for at in range(request.offset, end, _READ_FRAME_BYTES):
+                        yield replica.raw(at, min(_READ_FRAME_BYTES, end - at))
             except (blocks.CorruptReplicaError, FileNotFoundError):
                 self._volume.verify(request.block.id)
                 yield b"lost"  # No checksum matches this, so the reader moves on without waiting.
