@@ -1,0 +1,3 @@
+from pyhdfs_lite.cli import main
+
+main()
