@@ -228,9 +228,7 @@ def harmless(*names: str, takes_value: bool = False) -> Callable[[Any], Any]:
 
     def add(function: Any) -> Any:
         for name in names:
-            option = click.option(
-                name, f"unused_{name[1:]}", is_flag=not takes_value, expose_value=False, hidden=True
-            )
+            option = click.option(name, is_flag=not takes_value, expose_value=False, hidden=True)
             function = option(function)
         return function
 

@@ -105,6 +105,7 @@ def application(client: Client, token: str) -> web.Application:
             if not call.flag(SECOND_STEP):
                 return call.redirect()
         await call.request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        call.request.writer.output_size = 0  # Or aiohttp takes the real reply to have begun.
         return None
 
     async def handle(request: web.Request) -> web.StreamResponse:
