@@ -1,0 +1,234 @@
+"""A column of keys or values, which gives back exactly the objects that went in.
+
+It is a `Constant`, or an Arrow array. Objects of one plain type make an array of that type, tuples
+of one length make a struct of such columns, and anything else is pickled, one object to a row.
+Which form a column takes never changes a result.
+"""
+
+from __future__ import annotations
+
+import marshal
+import pickle
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import chain, repeat
+from types import NoneType
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from mrcluster.job.errors import MRClusterError
+
+Integers: TypeAlias = NDArray[np.int64]
+ARROW_TYPES = {
+    NoneType: pa.null(),
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    str: pa.string(),
+    bytes: pa.binary(),
+    date: pa.date32(),
+}
+SCALARS = frozenset({*ARROW_TYPES, datetime})
+"""Types whose objects can't change after they are emitted."""
+_PYTHON_TYPES = {arrow: python for python, arrow in ARROW_TYPES.items()}
+# The NUL keeps these names apart from those of a user's own structs.
+_FIELD, _PICKLE = "\0field ", "\0pickle"
+_PICKLED = pa.struct([(_PICKLE, pa.binary())])
+_WIDEST_TUPLE = 256
+
+
+class EmitError(MRClusterError):
+    """The job's code emitted something that can't be used."""
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: Any
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def slice(self, offset: int, length: int) -> Constant:
+        return Constant(self.value, min(length, self.length - offset))
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.value) if isinstance(self.value, str | bytes) else 0
+
+
+Column: TypeAlias = "pa.Array | Constant"
+
+
+class Pickled(bytes):
+    """Stands for the object that it is the pickle of."""
+
+    __slots__ = ()
+
+
+def freeze(value: Any) -> Any:
+    """A stand-in for `value` that later changes to it do not reach."""
+    if type(value) is tuple and SCALARS.issuperset(map(type, value)):
+        return value
+    return Pickled(_dump(value))
+
+
+def _dump(value: Any) -> bytes:
+    try:
+        return pickle.dumps(value, 5)
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
+        raise EmitError(
+            f"A value of type {type(value).__name__} was emitted, which can't be pickled "
+            f"({error}). Emit plain data: a list, for example, in place of an iterator."
+        ) from None
+
+
+def from_objects(items: Sequence[Any]) -> pa.Array:
+    if items and type(items[0]) is int and (integers := _small_integers(items)) is not None:
+        return integers
+    kinds = set(map(type, items))
+    kind, *others = kinds - {NoneType} or {NoneType}
+    if not others:
+        if kinds == {str} and (text := from_text(items)) is not None:
+            return text
+        if kind in ARROW_TYPES:
+            try:
+                return pa.array(items, ARROW_TYPES[kind])
+            except (OverflowError, UnicodeEncodeError):
+                pass  # Past 64 bits, or a lone surrogate.
+        elif kinds == {tuple} and 0 < len(items[0]) <= _WIDEST_TUPLE:
+            with suppress(ValueError):  # Of unequal lengths.
+                return tuples([from_objects(field) for field in zip(*items, strict=True)])
+    pickles = [item if type(item) is Pickled else _dump(item) for item in items]
+    return pa.StructArray.from_arrays([pa.array(pickles, pa.binary())], [_PICKLE])
+
+
+def _small_integers(items: Any) -> pa.Array | None:
+    """Marshal checks the types and converts in one pass: an exact 32-bit int is `i` + 4 bytes."""
+    try:
+        data = marshal.dumps(items, 2)
+    except ValueError:
+        return None
+    if data[5::5] != b"i" * len(items):
+        return None
+    return pa.array(np.ndarray(len(items), "<i4", data, 6, 5).astype(np.int64))
+
+
+def from_text(items: Sequence[Any]) -> pa.Array | None:
+    """The strings as an array, twice as fast as Arrow converts them; None if it can't be done."""
+    try:
+        data = "\0".join(items).encode()
+    except (TypeError, UnicodeEncodeError):
+        return None
+    gaps = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+    if len(gaps) != len(items) - 1 or len(data) >> 31:
+        return None
+    offsets = np.empty(len(items) + 1, np.int32)
+    offsets[0], offsets[-1] = 0, len(data) - len(gaps)
+    offsets[1:-1] = gaps - np.arange(len(gaps))
+    return from_offsets(offsets, data.translate(None, b"\0"), pa.string())
+
+
+def from_offsets(offsets: NDArray[Any], data: Any, kind: pa.DataType = ARROW_TYPES[bytes]) -> Any:
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(kind, len(offsets) - 1, buffers)
+
+
+def to_offsets(array: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """The rows of a string or binary array: where each starts, from zero, and their bytes."""
+    _, offsets, data = array.buffers()
+    if not len(array):
+        return np.zeros(1, np.int32), np.empty(0, np.uint8)
+    at = np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset)
+    return at - at[0], np.frombuffer(data or b"", np.uint8)[at[0] : at[-1]]
+
+
+def tuples(fields: Sequence[pa.Array]) -> pa.Array:
+    return pa.StructArray.from_arrays(fields, [f"{_FIELD}{i}" for i in range(len(fields))])
+
+
+def tuple_fields(column: Column) -> list[pa.Array]:
+    """The columns of a tuple's fields. Empty for any other column."""
+    names = column.type.names if isinstance(column, pa.StructArray) else []
+    return list(column.flatten()) if names and names[0].startswith(_FIELD) else []  # type: ignore[union-attr]
+
+
+def is_pickled(column: Column) -> bool:
+    return not isinstance(column, Constant) and bool(column.type == _PICKLED)
+
+
+def to_objects(column: Column) -> list[Any]:
+    objects: list[Any]
+    if isinstance(column, Constant):
+        objects = [column.value] * column.length
+    elif is_pickled(column):
+        objects = list(map(pickle.loads, to_objects(column.field(0))))
+    elif fields := tuple_fields(column):
+        objects = list(zip(*map(to_objects, fields), strict=True))
+    elif column.type in _PYTHON_TYPES and not column.null_count:
+        objects = column.to_numpy(zero_copy_only=False).tolist()
+    elif isinstance(column, pa.StructArray) and column.type.num_fields and not column.null_count:
+        rows = zip(*map(to_objects, column.flatten()), strict=True)
+        objects = list(map(dict, map(zip, repeat(column.type.names), rows)))
+    else:
+        objects = column.to_pylist()
+    return objects
+
+
+def python_types(column: Column) -> set[type]:
+    if isinstance(column, Constant):
+        return {type(column.value)}
+    if column.type in _PYTHON_TYPES and not column.null_count:
+        return {_PYTHON_TYPES[column.type]}
+    return {tuple} if tuple_fields(column) else set(map(type, to_objects(column)))
+
+
+def spread(column: Column) -> pa.Array:
+    if isinstance(column, Constant):
+        return from_objects([column.value]).take(np.zeros(len(column), np.int32))
+    return column
+
+
+def take(column: Column, rows: NDArray[Any]) -> Column:
+    return Constant(column.value, len(rows)) if isinstance(column, Constant) else column.take(rows)
+
+
+def concat(columns: Sequence[Column]) -> Column:
+    first = columns[0]
+    if len(columns) == 1:
+        return first
+    if isinstance(first, Constant) and all(_same_constant(first, other) for other in columns):
+        return Constant(first.value, sum(map(len, columns)))
+    arrays = list(map(spread, columns))
+    kinds = {array.type for array in arrays}
+    if len(kinds) == 1:
+        return pa.concat_arrays(arrays)
+    fields = list(map(tuple_fields, arrays))
+    if fields[0] and len(set(map(len, fields))) == 1:
+        return tuples([concat(parts) for parts in zip(*fields, strict=True)])
+    kind, *others = kinds - {pa.null()}
+    if not others and kind in _PYTHON_TYPES:
+        return pa.concat_arrays([array.cast(kind) for array in arrays])
+    rows = (
+        map(Pickled, to_objects(array.field(0))) if is_pickled(array) else to_objects(array)
+        for array in arrays
+    )
+    return from_objects(list(chain.from_iterable(rows)))
+
+
+def _same_constant(first: Constant, other: Column) -> bool:
+    # Pickles tell 1 from True and 0.0 from -0.0.
+    return isinstance(other, Constant) and (
+        other.value is first.value or _dump(other.value) == _dump(first.value)
+    )
+
+
+def shorten(value: Any, width: int = 200) -> str:
+    """For messages: `repr`, cut to a line."""
+    text = repr(value[: width + 1] if isinstance(value, str | bytes) else value)
+    return text if len(text) <= width else f"{text[: width - 3]}..."
