@@ -1,0 +1,284 @@
+"""CSV and TSV. Each file has its own header and separator; Arrow parses the rows."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any, BinaryIO, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from mrcluster.columns import column as col
+from mrcluster.formats import csv_cells, csv_layout, lines
+from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, Write, Writer, around
+from mrcluster.formats.csv_output import CSVWriter, unguard
+from mrcluster.formats.tables import rows_as_pairs
+from mrcluster.job.errors import InputError, JobDefinitionError
+from mrcluster.job.settings import JobSettings
+
+
+@dataclass(frozen=True)
+class _Table:
+    separator: str
+    body: int
+    """The offset of the first row under the header."""
+    width: int
+    places: dict[str, int]
+    """The columns that the mapper gets."""
+    unnamed: list[int]
+    """Columns with no name, and so far no content."""
+    spaced: bool
+    """Whether a space follows each separator."""
+    spelling: csv_cells.Spelling
+
+
+@dataclass(kw_only=True)
+class CSV(lines.TextInput, OutputFormat):
+    """Reads `(byte offset, row)`, a row being a dict. Writes a header, then a row for each pair."""
+
+    separator: str | None = None
+    """By default found from each file when reading, and a comma when writing."""
+    header: bool = True
+    columns: Sequence[str] | None = None
+    """Reading: the columns to keep, or with no header, their names. Writing: their names."""
+    types: Mapping[str, Callable[[str], Any]] | None = None
+    """By column: int, float, Decimal, bool, date, datetime, or any function of the text."""
+    skip_rows: int | None = None
+    """Lines above the header. By default, a title is recognised."""
+    decimal: str | None = None
+    date_format: str | None = None
+    guard_formulas: bool = True
+    """Write a `'` before text that a spreadsheet would run, and drop it again when reading."""
+
+    def __post_init__(self) -> None:
+        lines.TextInput.__post_init__(self)
+        OutputFormat.__post_init__(self)
+        mark = self.separator
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
+            raise JobDefinitionError("A CSV separator is one ASCII character, not a quote.")
+        if self.decimal not in (None, ".", ","):
+            raise JobDefinitionError('A decimal mark is "." or ",".')
+        if not all(map(callable, (self.types or {}).values())):
+            raise JobDefinitionError("CSV `types` are types such as int, not their names.")
+        if isinstance(self.columns, str):
+            self.columns = [self.columns]
+
+    def text_cuts(
+        self, size_bytes: int, split_bytes: int, settings: JobSettings, opened: Callable[[], Part]
+    ) -> Iterator[int]:
+        """A quoted cell may hold line breaks, so only a pass over the file can find rows."""
+        part, table = self._open(opened())
+        if table:
+            part = replace(part, start=table.body)
+            cuts = lines.scan_cuts(part, csv_layout.row_ends(table.separator), split_bytes)
+            yield from _naming_open_quotes(part, cuts)
+
+    def batches(self, part: Part) -> Iterator[Records | BadRecord]:
+        part, table = self._open(part)
+        if not table:
+            return
+        part = replace(part, start=max(part.start, table.body))
+        found = lines.blocks(part, csv_layout.row_ends(table.separator), aligned=True)
+        for block in _naming_open_quotes(part, found):
+            for rows in self.decode(block.lines(), part.settings):
+                yield from [rows] if isinstance(rows, BadRecord) else self._parse(rows, table)
+
+    def _open(self, part: Part) -> tuple[Part, _Table | None]:
+        raw = cast(io.RawIOBase, self.text_stream(part))
+        stream = io.BufferedReader(raw, csv_layout.HEAD_BYTES)
+        data, encoding = stream.peek(), self.line_encoding(part.settings)
+        if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+            raise InputError(f"{part.name} is a spreadsheet or a zip file. Save it as CSV.")
+        skip_rows = self.skip_rows if self.header else self.skip_rows or 0
+        head = csv_layout.read_head(
+            part.name, data, lambda row: row.decode(encoding, "replace"), self.separator, skip_rows
+        )
+        part = replace(part, stream=cast(BinaryIO, stream))
+        if not head.rows:
+            return part, None
+        try:
+            data[: head.rows[0].end if self.header else 0].decode(
+                encoding, self.codec(part.settings)[1]
+            )
+        except UnicodeDecodeError as error:
+            raise InputError(f"{part.name}:1: {lines.undecodable_reason(error)}") from None
+        return part, self._table(part.name, head)
+
+    def _table(self, file: str, head: csv_layout.Head) -> _Table:
+        first = head.rows[0]
+        width = len(first.cells)
+        sample = [row.cells for row in head.rows[self.header :] if len(row.cells) == width]
+        advice = "If it is not the header, give formats.CSV(skip_rows=N) or (header=False)."
+        if self.header:
+            names = [cell.strip() for cell in first.cells]
+            names = list(map(unguard, names)) if self.guard_formulas else names
+        else:
+            names = list(self.columns or (f"column_{i + 1}" for i in range(width)))
+            width = len(names)
+        unnamed = [i for i, name in enumerate(names) if not name]
+        used = [i for i in unnamed if any(row[i].strip() for row in sample)]
+        if self.header and len(head.rows) > 2 and not sample:
+            raise InputError(
+                f"The first row of {file}, {first.cells}, has {width} cells, and the next have "
+                f"{len(head.rows[1].cells)}. {advice}"
+            )
+        if used and used[-1] and self.skip_rows is None:
+            raise InputError(
+                f"Column {used[-1] + 1} of {file} has no name in its first row, {first.cells}. "
+                f"{advice} If it is, give skip_rows=0."
+            )
+        for place in used:
+            names[place] = f"column_{place + 1}"
+        places = self._places(file, names)
+
+        def cells(*kinds: Any) -> list[str]:
+            typed = [places[name] for name, kind in (self.types or {}).items() if kind in kinds]
+            return [row[place] for row in sample for place in typed if place < len(row)]
+
+        decimal = self.decimal or csv_cells.decimal_mark(cells(*csv_cells.NUMBERS))
+        return _Table(
+            separator=head.separator,
+            body=first.end if self.header else first.start,
+            width=width,
+            places=places,
+            unnamed=[] if self.columns else [place for place in unnamed if place not in used],
+            spaced=width > 1 and all(cell.startswith(" ") for cell in first.cells[1:]),
+            spelling=csv_cells.Spelling(
+                decimal or ("." if head.separator == "," else None),
+                self.date_format,
+                csv_cells.day_order(cells(date, datetime)),
+            ),
+        )
+
+    def _places(self, file: str, names: list[str]) -> dict[str, int]:
+        """A column that the job names is found in any letter case, and gets the job's spelling."""
+        for wanted in dict.fromkeys([*(self.columns or ()), *(self.types or ())]):
+            alike = [i for i, name in enumerate(names) if _folded(name) == _folded(wanted)]
+            if wanted not in names and len(alike) != 1:
+                raise InputError(f"{file} has no column {wanted!r}. Its columns are {names}.")
+            if wanted not in names:
+                names[alike[0]] = wanted
+        kept = list(dict.fromkeys([*self.columns, *(self.types or ())])) if self.columns else names
+        places: dict[str, int] = {}
+        for place, name in enumerate(names):
+            if name and name in kept and places.setdefault(name, place) != place:
+                raise InputError(
+                    f"{file} has two columns named {name!r}. Rename one, or leave both out of "
+                    "formats.CSV(columns=...)."
+                )
+        return {name: places[name] for name in kept if name}
+
+    def _parse(self, rows: Records, table: _Table) -> Iterator[Records | BadRecord]:
+        rows = _without_empty(rows, table.separator)
+        if not len(rows):
+            return iter(())
+        reasons: dict[int, str] = {}
+        columns = _split(rows.values, table, reasons)
+        parsed = np.delete(np.arange(len(rows)), list(reasons))
+        for place in table.unnamed:
+            for row, cell in enumerate(col.to_objects(columns[place])):
+                if cell.strip():
+                    reasons[int(parsed[row])] = f"Column {place + 1} has a value but no name."
+        fields = []
+        for name, place in table.places.items():
+            cells = self._tidy(columns[place], table)
+            field, problems = table.spelling.convert(cells, (self.types or {}).get(name, str))
+            fields.append(field)
+            reasons |= {int(parsed[row]): f"Column {name}: {why}" for row, why in problems.items()}
+        good = Records(
+            rows.positions[parsed], pa.StructArray.from_arrays(fields, list(table.places))
+        )
+        if not reasons:
+            return iter([good])
+        kept = np.flatnonzero(~np.isin(parsed, list(reasons)))
+        texts = col.to_objects(rows.values)
+        bad = [BadRecord(int(rows.positions[row]), texts[row], why) for row, why in reasons.items()]
+        return around(Records(good.positions[kept], good.values.take(kept)), bad)
+
+    def _tidy(self, cells: pa.Array, table: _Table) -> pa.Array:
+        if table.spaced:
+            cells = pc.ascii_trim(cells, " ")
+        if self.guard_formulas and pc.any(pc.starts_with(cells, "'")).as_py():
+            cells = col.from_objects(list(map(unguard, col.to_objects(cells))))
+        return cells
+
+    def writer(self, write: Write, settings: JobSettings) -> Writer:
+        mark = self.separator or ","
+        return CSVWriter(write, self.columns, mark, self.header, self.guard_formulas)
+
+    def read_back(self, part: Part) -> Iterator[tuple[Any, Any]]:
+        exact = replace(self, separator=self.separator or ",", skip_rows=0, encoding="utf-8")
+        for batch in exact.batches(part):
+            if isinstance(batch, BadRecord):
+                raise InputError(f"{part.name}: {col.shorten(batch.record)}: {batch.reason}")
+            yield from rows_as_pairs(col.to_objects(batch.values))
+
+
+@dataclass(kw_only=True)
+class TSV(CSV):
+    separator: str | None = "\t"
+
+
+def _folded(name: str) -> str:
+    return "".join(name.replace("_", " ").replace("-", " ").split()).casefold()
+
+
+def _naming_open_quotes(part: Part, found: Iterable[Any]) -> Iterator[Any]:
+    try:
+        yield from found
+    except csv_layout.OpenQuoteError as error:
+        raise InputError(
+            f"{part.name} ends inside a quoted cell, so it is cut short or a quote is not closed: "
+            f"{error.args[0].decode(errors='replace')!r}"
+        ) from None
+
+
+def _without_empty(rows: Records, separator: str) -> Records:
+    if rows.values.type != pa.string():
+        raise InputError('CSV can\'t be read with errors="surrogateescape". Use "replace".')
+    offsets, data = col.to_offsets(rows.values)
+    blank = np.frombuffer(csv_layout.blanks(separator).encode(), np.uint8)
+    suspects = (np.diff(offsets) == 0) | np.isin(np.append(data, 0)[offsets[:-1]], blank)
+    if not suspects.any():
+        return rows
+    rest = pc.binary_length(pc.ascii_ltrim(rows.values, csv_layout.blanks(separator)))
+    suspects = np.flatnonzero(rest.to_numpy() == 0)
+    texts = col.to_objects(rows.values.take(suspects))
+    empty = suspects[[csv_layout.is_empty(text, separator) for text in texts]]
+    kept = np.delete(np.arange(len(rows)), empty)
+    return Records(rows.positions[kept], rows.values.take(kept))
+
+
+def _split(rows: pa.Array, table: _Table, reasons: dict[int, str]) -> dict[int, pa.Array]:
+    """The cells by column. A row of another width is left out, and its reason noted."""
+
+    def ragged(row: Any) -> str:
+        reasons[row.number - 2] = (
+            f"The row has {row.actual_columns} cells, and the header has {table.width}. "
+            f"A cell that holds {table.separator!r} must be in quotes."
+        )
+        return "skip"
+
+    names = list(map(str, range(table.width)))
+    wanted = [*table.places.values(), *table.unnamed]
+    # A header of our own comes first, so that Arrow takes no row's first bytes for a BOM.
+    header = table.separator.join(f'"{name}"' for name in names).encode()
+    data = header + col.to_offsets(pc.binary_join_element_wise("\n", rows, ""))[1].tobytes() + b"\n"
+    parsed = arrow_csv.read_csv(
+        pa.py_buffer(data),
+        arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
+        arrow_csv.ParseOptions(
+            table.separator, newlines_in_values=True, invalid_row_handler=ragged
+        ),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            include_columns=list(map(str, wanted)),
+            check_utf8=False,
+        ),
+    )
+    return {place: parsed[str(place)].combine_chunks() for place in wanted}

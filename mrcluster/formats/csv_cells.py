@@ -1,0 +1,140 @@
+"""CSV cells as the types that a job asks for, however a locale spells them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcluster.columns import column as col
+
+NUMBERS = (int, float, Decimal)
+# Cells made only of these bytes mean the same to Arrow as to `parse`.
+_SIMPLE = {int: b"0123456789-", float: b"0123456789-+.eE", date: b"0123456789-"}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_DAYS: tuple[str, ...] = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d-%b-%Y",
+)
+_DAYS += ("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y")
+_EITHER_WAY = (("%d/%m/%Y", "%m/%d/%Y"), ("%d-%m-%Y", "%m-%d-%Y"))
+_TIMES = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
+_DECIMAL_MARK = {
+    ",": re.compile(r",(\d\d?|\d{4,})$|\.\d{3},\d+$|^[-+]?(0|\d{4,}),\d+$|\.\d{3}\.\d{3}$"),
+    ".": re.compile(r"\.(\d\d?|\d{4,})$|,\d{3}\.\d+$|^[-+]?(0|\d{4,})\.\d+$|,\d{3},\d{3}$"),
+}
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}}(\{mark}\d*)?")
+    for mark, other in (",.", ".,")
+}
+_SPACED = re.compile(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}(?!\d))")
+
+
+def decimal_mark(numbers: Iterable[str]) -> str | None:
+    """The one that some of these cells can only be read with."""
+    cells = [cell.strip() for cell in numbers]
+    marks = [mark for mark, sign in _DECIMAL_MARK.items() if any(map(sign.search, cells))]
+    return marks[0] if len(marks) == 1 else None
+
+
+def day_order(dates: Iterable[str]) -> int | None:
+    """0 if some of these cells can only be day first, 1 if month first."""
+    found = filter(None, (re.match(r"\s*(\d\d?)[-/](\d\d?)[-/]\d{4}", cell) for cell in dates))
+    orders = {order for match in found for order in (0, 1) if int(match[order + 1]) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+@dataclass(frozen=True)
+class Spelling:
+    decimal: str | None
+    """None if the file has not shown which."""
+    date_format: str | None
+    day_order: int | None
+
+    def convert(self, cells: pa.Array, kind: Any) -> tuple[Any, dict[int, str]]:
+        """The column, and why each cell that failed did. An empty cell is None."""
+        if kind is str:
+            return cells, {}
+        simple = _SIMPLE.get(kind) if cells.type == pa.string() else None
+        if (kind is float and self.decimal != ".") or (kind is date and self.date_format):
+            simple = None
+        if simple and not col.to_offsets(cells)[1].tobytes().translate(None, simple):
+            with suppress(pa.ArrowInvalid):
+                blank = pc.equal(cells, "")
+                return pc.if_else(blank, None, cells).cast(col.ARROW_TYPES[kind]), {}
+        values: list[Any] = []
+        problems = {}
+        for row, cell in enumerate(col.to_objects(cells)):
+            try:
+                values.append(self.parse(cell.strip(), kind) if cell.strip() else None)
+            except (ValueError, ArithmeticError) as error:
+                values.append(None)
+                problems[row] = str(error)
+        return col.from_objects(values), problems
+
+    def parse(self, cell: str, kind: Any) -> Any:
+        if kind in NUMBERS:
+            return self._number(cell, kind)
+        if kind is bool:
+            if cell.lower() not in _TRUTH:
+                raise ValueError(f"{cell!r} is not one of {', '.join(_TRUTH)}.")
+            return _TRUTH[cell.lower()]
+        if kind is date:
+            return self._moment(cell).date()
+        return self._moment(cell) if kind is datetime else kind(cell)
+
+    def _number(self, cell: str, kind: Any) -> Any:
+        readings = set()
+        plain = _SPACED.sub("", cell).replace("\u2212", "-")
+        for mark in [self.decimal] if self.decimal else ".,":
+            text, other = plain, ",."[mark == ","]
+            if _GROUPED[mark].fullmatch(text):
+                text = text.replace(other, "")
+            if other not in text and "_" not in text:
+                text = text.replace(",", ".")
+                with suppress(ValueError, ArithmeticError):
+                    readings.add(kind(re.sub(r"\.0{0,2}$", "", text) if kind is int else text))
+        if len(readings) > 1 and ("," in cell or "." in cell):
+            raise ValueError(
+                f"{cell!r} could be {' or '.join(map(str, sorted(readings)))}. Name the decimal "
+                'mark, with formats.CSV(decimal=",") or (decimal=".").'
+            )
+        if not readings:
+            what = "a whole number" if kind is int else "a number"
+            mark = f" with the decimal mark {self.decimal!r}" if {*cell} & {*",."} else ""
+            raise ValueError(f"{cell!r} is not {what}{mark if self.decimal else ''}.")
+        return readings.pop()
+
+    def _moment(self, cell: str) -> datetime:
+        if self.date_format:
+            return datetime.strptime(cell, self.date_format)
+        with suppress(ValueError):
+            return datetime.fromisoformat(cell)
+        orders = (0, 1) if self.day_order is None else (self.day_order,)
+        for days in [*([pair[i] for i in orders] for pair in _EITHER_WAY), *([d] for d in _DAYS)]:
+            readings = set()
+            for pattern in (
+                day + time for day in days for time in _TIMES[: 5 if ":" in cell else 1]
+            ):
+                with suppress(ValueError):
+                    readings.add(datetime.strptime(cell, pattern))
+            if len(readings) == 1:
+                return readings.pop()
+            if readings:
+                raise ValueError(
+                    f"{cell!r} could be day first or month first. Say which, for example "
+                    f'formats.CSV(date_format="{days[0]}").'
+                )
+        raise ValueError(f"{cell!r} is not a date. Give its form in formats.CSV(date_format=...).")

@@ -1,0 +1,164 @@
+"""Where a CSV file's rows end, and what its first rows say about the rest."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrcluster.columns.column import Integers
+from mrcluster.formats.lines import Ends, FindEnds, line_ends
+from mrcluster.job.errors import InputError
+
+HEAD_BYTES = 1 << 20
+SEPARATORS = (",", ";", "\t", "|")
+_SAMPLE_ROWS, _TITLE_ROWS = 200, 20
+_QUOTE = ord('"')
+
+
+class OpenQuoteError(Exception):
+    pass
+
+
+def row_ends(separator: str) -> FindEnds:
+    """Line endings outside quotes."""
+
+    def find(data: bytes, final: bool) -> Ends:
+        stops, nexts = line_ends(data, final)
+        if b'"' not in data:
+            return stops, nexts
+        quotes = _quotes(np.frombuffer(data, np.uint8), ord(separator))
+        if final and len(quotes) % 2:
+            raise OpenQuoteError(data[quotes[-1] : quotes[-1] + 60])
+        outside = np.searchsorted(quotes, stops) % 2 == 0
+        return stops[outside], nexts[outside]
+
+    return find
+
+
+def _quotes(octets: np.ndarray, separator: int) -> Integers:
+    """The quotes that open and close cells. One within an unquoted cell (`5" pipe`) is text."""
+    quotes = np.flatnonzero(octets == _QUOTE)
+    before = np.where(quotes > 0, octets[quotes - 1], separator)
+    at_start = (before == separator) | (before == 10) | (before == 13)
+    if (at_start | (before == _QUOTE))[::2].all():
+        return quotes
+    real: list[int] = []
+    for place, starts_cell in zip(quotes.tolist(), at_start.tolist(), strict=True):
+        if len(real) % 2 or starts_cell or (real and real[-1] == place - 1):
+            real.append(place)
+    return np.array(real, np.int64)
+
+
+@dataclass(frozen=True)
+class Row:
+    start: int
+    end: int
+    cells: list[str]
+    after_gap: bool
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+@dataclass(frozen=True)
+class Head:
+    separator: str
+    rows: list[Row]
+    """The first rows of the table that are not empty, from its header."""
+
+    @property
+    def fit(self) -> tuple[float, int]:
+        width = len(self.rows[0].cells)
+        return sum(len(row.cells) == width for row in self.rows) / len(self.rows), width
+
+
+def read_head(
+    name: str,
+    data: bytes,
+    decode: Callable[[bytes], str],
+    separator: str | None,
+    skip_rows: int | None,
+) -> Head:
+    """With no `skip_rows`, a title above the table is found and left out."""
+    final = len(data) < HEAD_BYTES
+    start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    if skip_rows:
+        nexts = line_ends(data[start:], final)[1]
+        start = start + int(nexts[skip_rows - 1]) if skip_rows <= len(nexts) else len(data)
+    if hint := re.compile(rb'"?sep=([!#-~\t])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE).match(
+        data, start
+    ):
+        separator, start = separator or hint[1].decode(), hint.end()
+
+    heads = []
+    for candidate in [separator] if separator else SEPARATORS:
+        rows = _rows(data, start, final, candidate, decode)
+        # A column of tags such as `a|b` looks just like a table under a title.
+        if skip_rows is None and (candidate != "|" or separator):
+            rows = rows[_title_rows(rows) :]
+        heads.append(Head(candidate, rows))
+    if not heads[0].rows and not final:
+        raise InputError(f"{name} has no whole row in its first MiB. Is a quote left open?")
+    tables = [head for head in heads if head.rows and len(head.rows[0].cells) > 1]
+    best, *others = sorted(tables, key=lambda head: head.fit, reverse=True) or heads[:1]
+    if others and others[0].fit == best.fit:
+        raise InputError(
+            f"The cells of {name} could be separated by {best.separator!r} or by "
+            f"{others[0].separator!r}. Say which, with formats.CSV(separator=...)."
+        )
+    return best
+
+
+def _rows(
+    data: bytes, start: int, final: bool, separator: str, decode: Callable[[bytes], str]
+) -> list[Row]:
+    if separator != SEPARATORS[0] and separator.encode() not in data and len(data) > 1 << 16:
+        data, final = data[: start + (1 << 16)], False
+    ends = (row_ends(separator)(data[start:], False)[1][: 10 * _SAMPLE_ROWS] + start).tolist()
+    if final and len(ends) < 10 * _SAMPLE_ROWS:
+        ends.append(len(data))
+    rows: list[Row] = []
+    after_gap = False
+    csv.field_size_limit(max(csv.field_size_limit(), HEAD_BYTES))
+    for end in ends:
+        text = decode(data[start:end])
+        if is_empty(text.rstrip("\r\n"), separator):
+            after_gap = True
+        elif len(rows) < _SAMPLE_ROWS:
+            rows.append(Row(start, end, next(csv.reader([text], delimiter=separator)), after_gap))
+            after_gap = False
+        start = end
+    return rows
+
+
+def blanks(separator: str) -> str:
+    """A row of nothing but these is empty."""
+    return f'{separator} \t"'
+
+
+def is_empty(row: str, separator: str) -> bool:
+    # Four quotes in a row are a cell that holds one.
+    return not row.strip(blanks(separator)) and '"""' not in row
+
+
+def _title_rows(rows: list[Row]) -> int:
+    """How many rows at the top hold a line of text, where the table below has several columns."""
+    widths = Counter(len(row.cells) for row in rows[1:])
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        above = rows[:index]
+        if above and len(row.cells) == width and row.filled > max(r.filled for r in above):
+            if row.after_gap and max(r.filled for r in above) <= 2:
+                return index
+            if all(r.filled == 1 and (len(r.cells) == 1 or width > 2) for r in above):
+                return index
+        if not row.cells[0].strip():
+            break
+    return 0

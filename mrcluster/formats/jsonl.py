@@ -1,0 +1,81 @@
+"""JSON Lines."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mrcluster.columns import column as col
+from mrcluster.columns.column import Column
+from mrcluster.formats import rendering
+from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, around
+from mrcluster.formats.lines import TextInput
+
+_DECODER = json.JSONDecoder()
+
+
+@dataclass(kw_only=True)
+class JSONLines(TextInput, OutputFormat):
+    """Reads `(byte offset, parsed line)`, and skips blank lines.
+
+    Writes the value alone where the key is None, and otherwise `{"key": ..., "value": ...}`.
+    """
+
+    def __post_init__(self) -> None:
+        TextInput.__post_init__(self)
+        OutputFormat.__post_init__(self)
+
+    def batches(self, part: Part) -> Iterator[Records | BadRecord]:
+        for batch in self.decoded(part):
+            yield from [batch] if isinstance(batch, BadRecord) else _parse(batch)
+
+    def encode_batch(self, keys: pa.Array, values: Column) -> bytes:
+        pairs = zip(col.to_objects(keys), col.to_objects(values), strict=True)
+        rows = [value if key is None else {"key": key, "value": value} for key, value in pairs]
+        # A lone surrogate becomes its JSON escape.
+        return "\n".join([*map(rendering.to_json, rows), ""]).encode(errors="backslashreplace")
+
+    def read_back(self, part: Part) -> Iterator[tuple[Any, Any]]:
+        for batch in JSONLines().batches(part):
+            assert isinstance(batch, Records), batch
+            for row in batch.values:
+                is_pair = isinstance(row, dict) and list(row) == ["key", "value"]
+                yield (_as_key(row["key"]), row["value"]) if is_pair else (None, row)
+
+
+def _as_key(key: Any) -> Any:
+    return tuple(map(_as_key, key)) if isinstance(key, list) else key
+
+
+def _parse(batch: Records) -> Iterator[Records | BadRecord]:
+    lines = col.to_objects(batch.values)
+    try:
+        # The decoder's scanner alone, which is right if each value fills its line exactly.
+        values, ends = zip(*map(_DECODER.scan_once, lines, [0] * len(lines)), strict=True)  # type: ignore[attr-defined]
+        if list(ends) == list(map(len, lines)):
+            return iter([Records(batch.positions, list(values))])
+    except (ValueError, RecursionError):
+        pass
+    positions, parsed, bad = [], [], []
+    for position, line in zip(batch.positions.tolist(), lines, strict=True):
+        try:
+            if line.strip():
+                parsed.append(_DECODER.decode(line.removeprefix("\ufeff")))
+                positions.append(position)
+        except (ValueError, RecursionError) as error:
+            bad.append(BadRecord(position, line, _reason(error)))
+    return around(Records(np.array(positions, np.int64), parsed), bad)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return (
+            f"This is not JSON ({error.msg}, at character {error.pos + 1}). "
+            "JSON Lines has one whole value on each line."
+        )
+    return f"This JSON is nested too deeply or holds too long a number ({error})."
