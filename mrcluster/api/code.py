@@ -15,6 +15,9 @@ Role = Literal["mapper", "combiner", "reducer"]
 
 
 class _Stage:
+    repeatable: ClassVar[bool] = True
+    """Whether a batch that failed may be run again in halves, to find the record to blame."""
+
     def setup(self, context: Context) -> Any:
         """Called before the first record. It may write or yield pairs."""
 

@@ -17,13 +17,13 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mrcluster.api.job import Job
 from mrcluster.job import importing
 from mrcluster.job.errors import JobDefinitionError
 from mrcluster.job.modules import Modules
-from mrcluster.job.settings import JobSettings, normalise
+from mrcluster.job.settings import NAMES, JobSettings, normalise
 from mrcluster.proto.task_pb2 import JobSpec
 
 MAX_ARCHIVE_BYTES = 1 << 30
@@ -44,41 +44,25 @@ def package(
     defaults: Mapping[str, Any] | None = None,
 ) -> Package:
     """`settings` win over the job's own, which win over `defaults`."""
-    merged = normalise(defaults or {}) | normalise(job.settings) | normalise(settings or {})
+    merged = normalise(defaults or {})
+    if job.steps[0].reducers is not None and len(job.steps) == 1:
+        merged.pop(NAMES["reducers"], None)
+    merged |= normalise(job.settings) | normalise(settings or {})
     modules = Modules()
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", strict_timestamps=False) as archive:
-        archive.comment = _FORMAT
-        if origin := job.origin:
-            entry = f"source:{origin.path.name}:{origin.name}"
-            modules.add_file(origin.path, origin.path.name)
-            for name in sorted(origin.modules):
-                if _is_below(name, origin.path.parent):
-                    modules.add(name, required=False)
-        else:
-            from mrcluster.job.pickling import dump_job
+    pickled = None
+    if origin := job.origin:
+        entry = f"source:{origin.path.name}:{origin.name}"
+        modules.add_file(origin.path, origin.path.name)
+        for name in sorted(origin.modules):
+            if _is_below(name, origin.path.parent):
+                modules.add(name, required=False)
+    else:
+        from mrcluster.job.pickling import dump_job
 
-            pickled, python = dump_job(job, modules)
-            entry = f"pickle:{python}:"
-            archive.writestr("code/job.pickle", pickled)
-
-        members = {f"code/{name}": path for name, path in modules.local.items()}
-        base = origin.path.parent if origin else Path()
-        for folder, own, extra in (
-            ("files", job.files, files),
-            ("archives", job.archives, archives),
-        ):
-            for given, relative_to in [*((g, base) for g in own), *((g, Path()) for g in extra)]:
-                for name, path in _side_files(folder, given, relative_to):
-                    if not members.setdefault(name, path).samefile(path):
-                        raise JobDefinitionError(
-                            f"{members[name]} and {path} would have the same name in the task's "
-                            f"folder. Rename one as '{given}#other_name'."
-                        )
-        if sum(path.stat().st_size for path in members.values()) > MAX_ARCHIVE_BYTES:
-            raise JobDefinitionError("A job's side files may total 1 GiB. Make the rest an input.")
-        for name, path in sorted(members.items()):
-            archive.write(path, name)
+        pickled, python = dump_job(job, modules)
+        entry = f"pickle:{python}:"
+    members = {f"code/{name}": path for name, path in modules.local.items()}
+    archive = _zip(members | _side_members(job, files, archives), pickled)
     spec = JobSpec(
         name=JobSettings.parse(merged).name or job.name or (origin.path.stem if origin else "job"),
         entry=entry,
@@ -86,12 +70,45 @@ def package(
         settings=merged,
         imports=sorted(modules.installed),
     )
-    return Package(spec, buffer.getvalue())
+    return Package(spec, archive)
+
+
+def pack_side_files(job: Job, files: Sequence[str], archives: Sequence[str]) -> bytes:
+    """An archive without code, for a job that runs in this process."""
+    return _zip(_side_members(job, files, archives), None)
+
+
+def _zip(members: Mapping[str, Path], pickled: bytes | None) -> bytes:
+    if sum(path.stat().st_size for path in members.values()) > MAX_ARCHIVE_BYTES:
+        raise JobDefinitionError("A job's side files may total 1 GiB. Make the rest an input.")
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", strict_timestamps=False) as archive:
+        archive.comment = _FORMAT
+        if pickled:
+            archive.writestr("code/job.pickle", pickled)
+        for name, path in sorted(members.items()):
+            archive.write(path, name)
+    return buffer.getvalue()
+
+
+def _side_members(job: Job, files: Sequence[str], archives: Sequence[str]) -> dict[str, Path]:
+    """The job's own are relative to its file, and the others to the current folder."""
+    members: dict[str, Path] = {}
+    base = job.origin.path.parent if job.origin else Path()
+    for folder, own, extra in (("files", job.files, files), ("archives", job.archives, archives)):
+        for given, start in [*((each, base) for each in own), *((each, Path()) for each in extra)]:
+            for name, path in _side_files(folder, given, start):
+                if not members.setdefault(name, path).samefile(path):
+                    raise JobDefinitionError(
+                        f"{members[name]} and {path} would have the same name in the task's "
+                        f"folder. Rename one as '{given}#other_name'."
+                    )
+    return members
 
 
 def _is_below(module: str, folder: Path) -> bool:
     file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-    return bool(file) and Path(file).is_relative_to(folder)
+    return isinstance(file, str) and Path(file).is_relative_to(folder)
 
 
 def _side_files(folder: str, given: str, base: Path) -> Iterator[tuple[str, Path]]:
@@ -141,10 +158,8 @@ def open_job(spec: JobSpec, code_dir: Path) -> Job:
     importing.add_to_path(code_dir / "files")
     kind, _, rest = spec.entry.partition(":")
     detail, _, name = rest.rpartition(":")
-    job: Job
     if kind == "source":
-        job = getattr(importing.import_file(code_dir / "code" / detail), name)
-        return job
+        return cast(Job, getattr(importing.import_file(code_dir / "code" / detail), name))
     here = "{}.{}".format(*sys.version_info)
     if detail not in ("", here):
         raise JobDefinitionError(
@@ -152,5 +167,4 @@ def open_job(spec: JobSpec, code_dir: Path) -> Job:
             f"Use Python {here}, or put the job in a file and run it with `mrctl submit`."
         )
     with importing.loading():
-        job = pickle.loads((code_dir / "code/job.pickle").read_bytes())
-    return job
+        return cast(Job, pickle.loads((code_dir / "code/job.pickle").read_bytes()))

@@ -24,7 +24,16 @@ MAX_REDUCERS = 10_000
 MIN_MEMORY_MB = 128
 _INPUT = "mapreduce.input.fileinputformat"
 _OUTPUT = "mapreduce.output.fileoutputformat"
-_RESERVED = ("mapreduce.", "mapred.", "dfs.", "fs.", "io.", "yarn.", "hadoop.", "mrcluster.")
+_RESERVED: tuple[str, ...] = (
+    "mapreduce.",
+    "mapred.",
+    "dfs.",
+    "fs.",
+    "io.",
+    "yarn.",
+    "hadoop.",
+    "mrcluster.",
+)
 _RESERVED += ("stream.", "jobs.", "store.", "engine.")
 
 # These tune Java, YARN or Hadoop's own buffers, so no result depends on them.

@@ -1,0 +1,91 @@
+"""Which partition each key goes to, and in what order the keys of a partition are."""
+
+from __future__ import annotations
+
+import operator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mrcluster.api.step import Step
+from mrcluster.columns import column as col
+from mrcluster.columns import keys as key_codec
+from mrcluster.columns.column import EmitError, Integers
+from mrcluster.columns.groups import Groups
+from mrcluster.columns.sorting import argsort
+from mrcluster.proto.task_pb2 import Location, Partitioning
+from mrcluster.task.faults import USER_ERRORS, code_failure, printable
+
+_KEYS_AT_A_TIME = 1 << 15
+
+
+def derive(name: str, function: Callable[[Any], Any], keys: pa.Array) -> pa.Array:
+    """One of the job's functions of a key, for each key."""
+    parts = []
+    for start in range(0, len(keys), _KEYS_AT_A_TIME):
+        results = []
+        try:
+            for key in col.to_objects(keys.slice(start, _KEYS_AT_A_TIME)):
+                results.append(function(key))
+        except USER_ERRORS as error:
+            raise code_failure(name, error, Location(key=printable(col.shorten(key)))) from error
+        try:
+            parts.append(key_codec.from_objects(results))
+        except EmitError as error:
+            raise code_failure(name, error) from None
+    return col.concat(parts)
+
+
+def custom_order(step: Step, keys: pa.Array, by_group_only: bool = False) -> pa.Array | None:
+    """None where keys sort as themselves. The key comes last, so unequal keys never tie."""
+    if not (step.group_key or step.sort_key or step.descending):
+        return None
+    fields = [derive("group_key", step.group_key, keys)] if step.group_key else []
+    if not (fields and by_group_only):
+        fields += [derive("sort_key", step.sort_key, keys), keys] if step.sort_key else [keys]
+    return key_codec.encode_fields(fields, step.descending)
+
+
+def arrange(step: Step, partitioning: Partitioning, groups: Groups) -> Iterator[tuple[int, Groups]]:
+    """Each partition that has keys, sorted."""
+    custom = custom_order(step, groups.keys)
+    order = groups.ordered().order if custom is None else custom
+    rows = argsort(order)
+    if step.total_order or partitioning.reducers == 1:
+        cuts = [
+            bisect_left(rows, boundary, key=lambda row: order[row].as_py())
+            for boundary in partitioning.boundaries
+        ]
+    else:
+        partitions = _partitions(step, partitioning.reducers, groups).astype(np.uint16)[rows]
+        rows = rows[np.argsort(partitions, kind="stable")]
+        cuts = np.cumsum(np.bincount(partitions))[:-1].tolist()
+    reducer_can_encode = custom is None and key_codec.is_plain(groups.keys)
+    groups = replace(groups, order=None if reducer_can_encode else order)
+    for partition, (start, stop) in enumerate(pairwise([0, *cuts, len(rows)])):
+        if start < stop:
+            yield partition, groups.take(rows[start:stop])
+
+
+def _partitions(step: Step, reducers: int, groups: Groups) -> Integers:
+    if partitioner := step.partitioner:
+
+        def partition(key: Any) -> int:
+            number = partitioner(key, reducers)
+            if not hasattr(number, "__index__") or not 0 <= number < reducers:
+                raise EmitError(f"It returned {number!r}, not a number from 0 to {reducers - 1}.")
+            return operator.index(number)
+
+        numbers: Integers = derive("partitioner", partition, groups.keys).to_numpy()
+        return numbers
+    if hashed := step.partition_key or step.group_key:
+        name = "partition_key" if step.partition_key else "group_key"
+        encoded = key_codec.encode(derive(name, hashed, groups.keys))
+    else:
+        encoded = groups.ordered().order
+    return key_codec.hash_partitions(encoded, reducers)
