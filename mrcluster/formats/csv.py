@@ -273,7 +273,7 @@ def _split(rows: pa.Array, table: _Table, reasons: dict[int, str]) -> dict[int, 
         pa.py_buffer(data),
         arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
         arrow_csv.ParseOptions(
-            table.separator, newlines_in_values=True, invalid_row_handler=ragged
+            delimiter=table.separator, newlines_in_values=True, invalid_row_handler=ragged
         ),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),

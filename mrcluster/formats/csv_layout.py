@@ -74,9 +74,11 @@ class Head:
     """The first rows of the table that are not empty, from its header."""
 
     @property
-    def fit(self) -> tuple[float, int]:
+    def fit(self) -> tuple[bool, int, float, int]:
+        """Greater is likelier: most rows as wide as the header, with the least left out above."""
         width = len(self.rows[0].cells)
-        return sum(len(row.cells) == width for row in self.rows) / len(self.rows), width
+        share = sum(len(row.cells) == width for row in self.rows) / len(self.rows)
+        return share > 0.5, -self.rows[0].start, share, width
 
 
 def read_head(

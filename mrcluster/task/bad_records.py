@@ -40,7 +40,7 @@ class BadRecordLog:
         self, failure: TaskFailure, position: int, record: Any, reach: int = _COUNT_TO_FAIL_BYTES
     ) -> TaskFailure:
         where = self.location(position, record)
-        where.line = self._line(position, reach)
+        where.line = self.line(position, reach)
         failure.failure.location.CopyFrom(where)
         return failure
 
@@ -80,7 +80,7 @@ class BadRecordLog:
             text = json.dumps(entry | {"record": repr(record)})
         self._write(f"{text}\n".encode())
 
-    def _line(self, position: int, reach: int) -> int:
+    def line(self, position: int, reach: int = _COUNT_TO_SKIP_BYTES) -> int:
         format = self._work.input_format(self._file)
         if self._work.task.step or (format.has_offsets and position > reach and not self._lines):
             return 0

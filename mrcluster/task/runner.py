@@ -15,7 +15,7 @@ from mrcluster.api.job import Job
 from mrcluster.job.errors import JobDefinitionError, MRClusterError
 from mrcluster.job.package import open_job
 from mrcluster.proto.task_pb2 import Location, Progress, Task, TaskResult
-from mrcluster.task import counters, planning
+from mrcluster.task import counters, no_pandas, planning
 from mrcluster.task.assignment import Assignment
 from mrcluster.task.environment import TaskEnvironment
 from mrcluster.task.faults import USER_ERRORS, TaskFailure, code_failure, engine_work
@@ -94,6 +94,8 @@ def _load(task: Task, code_dir: Path) -> Job:
             if isinstance(error, FileNotFoundError):
                 failure.failure.message += " Tasks see only files that are shipped with --file."
             raise failure from error
+        if "pandas" not in task.job.imports:
+            no_pandas.spare_the_import()
         # The collector's lists would start a collection every few hundred pairs.
         gc.freeze()
         gc.set_threshold(100_000)

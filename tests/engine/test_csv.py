@@ -1,0 +1,160 @@
+import csv
+import gzip
+import io
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mrcluster import Job, JobFailedError, formats
+from tests.engine.harness import records, run
+
+CLEAN = 'id,name,note\n007,"Lee, Ann","up\ndown"\n8,NA,\n'
+ROWS = [
+    {"id": "007", "name": "Lee, Ann", "note": "up\ndown"},
+    {"id": "8", "name": "NA", "note": ""},
+]
+
+
+def rows(content, format="csv", **options):
+    return [row for _, row in records(format, content, **options)]
+
+
+@pytest.mark.parametrize("size", range(1, len(CLEAN), 3))
+def test_a_quoted_line_break_at_every_split_size(size):
+    assert records("csv", CLEAN, block_size=size) == [(13, ROWS[0]), (38, ROWS[1])]
+
+
+@pytest.mark.slow
+@given(
+    st.lists(st.tuples(st.just("k"), *[st.text('ab,;"\r\n é', max_size=5)] * 2), max_size=8),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.integers(3, 40),
+)
+@settings(max_examples=80)
+def test_the_same_rows_at_any_split_size(table, separator, quoting, size):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([("x", "y", "z"), *table])
+    assert rows(text.getvalue(), block_size=size) == [
+        dict(zip("xyz", r, strict=True)) for r in table
+    ]
+
+
+@pytest.mark.parametrize("size", [5, 1000])
+def test_a_quote_within_a_cell_is_text(size):
+    found = rows('item,n\n5" pipe,1\n"a ""b""\nc",2\n3" x 4" x 5",3\n', block_size=size)
+    assert [row["item"] for row in found] == ['5" pipe', 'a "b"\nc', '3" x 4" x 5"']
+
+
+def test_each_file_has_its_own_header_and_separator():
+    one = "a,b\n" + "".join(f"{n},x\n" for n in range(50))
+    other = "b;a\n" + "".join(f"x;{n}\n" for n in range(50, 100))
+    found = rows({"1.csv": one, "2.csv": other}, block_size=200)
+    assert found == [{"a": str(n), "b": "x"} for n in range(100)]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        '\ufeffid;name;note\r\n;;\r\n007;Lee, Ann;"up\ndown"\r\n\r\n8;NA;\r\n;;\r\n',
+        'sep=;\nid;name;note\n007;Lee, Ann;"up\ndown"\n8;NA;',
+        'id\tname\tnote\r007\tLee, Ann\t"up\ndown"\r8\tNA\t\r',
+        "Staff list\n\n" + CLEAN,
+        "Staff list,,\nas of today,,\n" + CLEAN,
+        "Exported,2020-01-01\n\n" + CLEAN,
+        "\n \n" + CLEAN + '"","",""\n',
+        'id ,name, note,,\n007,"Lee, Ann","up\ndown",,\n8,NA,,,\n',
+        ',id,name,note\n,007,"Lee, Ann","up\ndown"\n,8,NA,\n',
+    ],
+)
+@pytest.mark.parametrize("size", [7, 1000])
+def test_as_spreadsheets_save_it(saved, size):
+    assert rows(saved, block_size=size) == ROWS
+    assert rows(gzip.compress(saved.encode()), name="in.csv.gz", block_size=size) == ROWS
+
+
+def test_as_people_type_it():
+    assert rows("a, b\n1, x y\n") == [{"a": "1", "b": "x y"}]
+
+
+def test_one_column():
+    assert rows("tags\na|b\nc|d\n") == [{"tags": "a|b"}, {"tags": "c|d"}]
+    assert rows("note\nx; y\nz\nw\n") == [{"note": "x; y"}, {"note": "z"}, {"note": "w"}]
+
+
+def test_options():
+    assert rows("1,2\n", formats.CSV(header=False)) == [{"column_1": "1", "column_2": "2"}]
+    assert rows("1,2\n", formats.CSV(header=False, columns=["a", "b"])) == [{"a": "1", "b": "2"}]
+    assert rows("A,Unit Price\n1,2\n", formats.CSV(columns=["unit_price"])) == [{"unit_price": "2"}]
+    assert rows("x,y\na,b\n1,2\n", formats.CSV(skip_rows=1)) == [{"a": "1", "b": "2"}]
+    assert rows("a,b\tc\n1,2\t3\n", "tsv") == [{"a,b": "1,2", "c": "3"}]
+    assert rows("é;b\n1;ñ\n".encode("utf-16"), formats.CSV(encoding="utf-16")) == [
+        {"é": "1", "b": "ñ"}
+    ]
+    assert rows(",a\n0,x\n") == [{"column_1": "0", "a": "x"}]
+    assert rows("") == rows("a,b\n") == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "separator", "cells", "expected"),
+    [
+        (int, ",", ["7", "", "-007"], [7, None, -7]),
+        (int, ",", [" +7", '"1,234"', "1 000", "3.0", str(2**70)], [7, 1234, 1000, 3, 2**70]),
+        (float, ",", ["1.5", "1e3", '"1,234.5"'], [1.5, 1000.0, 1234.5]),
+        (float, ";", ["1,5", "1.234", "1.234,25"], [1.5, 1234.0, 1234.25]),
+        (float, ";", ["1.5", "1.234"], [1.5, 1.234]),
+        (float, ",", ['"12,50"', "3"], [12.5, 3.0]),
+        (Decimal, ";", ["0,10"], [Decimal("0.10")]),
+        (bool, ",", ["TRUE", "no"], [True, False]),
+        (date, ",", ["2020-02-01", "2020/02/01", "1.2.2020", "1 Feb 2020"], [date(2020, 2, 1)] * 4),
+        (date, ",", ["01/02/2020", "13/02/2020"], [date(2020, 2, 1), date(2020, 2, 13)]),
+        (date, ",", ["01/02/2020", "02/13/2020"], [date(2020, 1, 2), date(2020, 2, 13)]),
+        (datetime, ",", ["2020-02-01T03:04", "01.02.2020 03:04"], [datetime(2020, 2, 1, 3, 4)] * 2),
+    ],
+)
+@pytest.mark.parametrize("size", [4, 1000])
+def test_types(kind, separator, cells, expected, size):
+    text = "".join(f"{line}{separator}x\n" for line in ["Cell", *cells])
+    found = rows(text, formats.CSV(types={"cell": kind}), block_size=size)
+    assert repr([row["cell"] for row in found]) == repr(expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("a,b\n1,2\n1,2,3\n4,5\n", {}, "input:3: '1,2,3'.*3 cells, and the header has 2"),
+        ('a,b\n1,2\n3,"cut', {}, "input ends inside a quoted cell"),
+        ("a,b;c\n1,2;3\n", {}, "could be separated by"),
+        ("a,a\n1,2\n", {}, "two columns named 'a'"),
+        ("From,today\na,b,c\n1,2,3\n", {}, "has 2 cells, and the next have 3.*skip_rows"),
+        ("From,today,\na,b,c\n1,2,3\n", {}, "Column 3 of input has no name.*skip_rows"),
+        (b"a,\xf1\n1,2\n", {}, "input:1.*--encoding"),
+        (b"a,b\n1,\xf1\n", {}, "input:2.*--encoding"),
+        (b"PK\3\4...", {}, "Save it as CSV"),
+        ("a,b\n1,2\n", {"columns": ["c"]}, "no column 'c'"),
+        ("a,b\n1,2\nx,3\n", {"types": {"a": int}}, "input:3.*Column a: 'x' is not a whole number"),
+        ("a,b\n1.5,2\n", {"types": {"a": int}}, "not a whole number"),
+        ("a;b\n1,234;2\n", {"types": {"a": float}}, "could be 1.234 or 1234.0.*decimal="),
+        ("a,b\n01/02/2020,2\n", {"types": {"a": date}}, "day first or month first"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(content, options, message):
+    with pytest.raises(JobFailedError, match=f"(?s){message}"):
+        rows(content, formats.CSV(**options))
+
+
+def test_bad_rows_can_be_skipped():
+    content = "a,b\n1,2\nshort\nx,4\n5,6,7\n8,9\n"
+    found = rows(content, formats.CSV(types={"a": int}), settings={"jobs.max_bad_records": 3})
+    assert found == [{"a": 1, "b": "2"}, {"a": 8, "b": "9"}]
+
+
+def test_text_does_not_become_a_formula():
+    cells = ["=1+1", "@SUM(A1)", "-2+cmd|x", "'=kept", "-5", "@name", "+44 20"]
+    job = Job(lambda *_: [(None, {"=h": cell}) for cell in cells], output_format="csv")
+    result = run(job, "x")
+    assert result.text.splitlines() == ["'=h", *(f"'{c}" for c in cells[:4]), *cells[4:]]
+    assert [row["=h"] for row in rows(result.text)] == cells
