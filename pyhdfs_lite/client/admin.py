@@ -69,7 +69,7 @@ class Admin:
     def restore(self, path: Path | None = None, *, force: bool = False) -> pb.SnapshotInfo:
         """Replace the namespace with a backup, or with the newest snapshot on the datanodes.
 
-        One that is not empty is replaced only with `force`, and is first saved beside the
+        One that holds files is replaced only with `force`. The old one is first saved beside the
         namenode's database. The result's `version` is the snapshot's time, in microseconds.
         """
         self.report()

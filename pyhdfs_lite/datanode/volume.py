@@ -16,6 +16,7 @@ import logging
 import os
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 _FOLDERS = 256
+_DELETING_S = 0.25  # Heartbeats wait for deletions.
 
 
 class Volume:
@@ -154,13 +156,21 @@ class Volume:
         return found[1] if found else None
 
     def delete(self, block_ids: Sequence[bytes]) -> None:
-        with self._lock:
-            self._small.delete([key for key in block_ids if key not in self._sizes])
-            for key in block_ids:
-                if key in self._sizes:
+        """Delete as many as a moment allows. The order for the rest will come again."""
+        deadline_s, small = time.monotonic() + _DELETING_S, []
+        for key in block_ids:
+            with self._lock:
+                if key not in self._sizes:
+                    small.append(key)
+                elif time.monotonic() < deadline_s:
                     Path(blocks.replica_path(self.folder, key)).unlink(missing_ok=True)
                     self._file_bytes -= self._sizes.pop(key)
-            self._mark(block_ids, "removed")
+                    self._mark([key], "removed")
+        # Last, because on a full disk it needs the room that the files gave up.
+        with self._lock:
+            small = [key for key in small if key not in self._sizes]
+            self._small.delete(small)
+            self._mark(small, "removed")
 
     def verify(
         self, block_id: bytes, pace: Callable[[int], None] = lambda _: None, *, quiet: bool = False

@@ -5,6 +5,7 @@ ordered. Time is `now_s`, which runs only while the namenode does, so that a pau
 is not taken for the death of every datanode and writer.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -38,6 +39,7 @@ class Node:
     about: pb.Datanode
     leaving: bool = False
     heard_s: float = 0
+    copy_failed_s: float = -math.inf
     dead: bool = False
     session: bytes = b""
     sequence: int = 0
@@ -166,6 +168,7 @@ class BlockMap:
 
     def order_deletion(self, node: Node, block: Block) -> None:
         self._drop(node, block)
+        node.copying.pop(block.id, None)
         node.deleting[block.id] = None
 
     def _drop(self, node: Node, block: Block) -> None:

@@ -32,6 +32,7 @@ class Core:
         self, db: Database, settings: StoreSettings, rng: random.Random, wall_us: Callable[[], int]
     ) -> None:
         self.db, self.settings, self._rng = db, settings, rng
+        self.heartbeat_s = min(settings.heartbeat_s, settings.stale_s / 3, settings.dead_s / 3)
         schema.prepare(db, rng.randbytes(8).hex(), wall_us() // 1000)
         self.ledger = Ledger(db, rng.randbytes(ERA_BYTES), wall_us)
         self.map = BlockMap(settings, self.ledger)
@@ -258,7 +259,7 @@ class Core:
         orders = pb.Orders(
             cluster_id=self.ledger.cluster_id,
             session=node.session,
-            heartbeat_s=self.settings.heartbeat_s,
+            heartbeat_s=self.heartbeat_s,
         )
         if not node.listed:
             return orders

@@ -29,7 +29,6 @@ class Repair:
         # One replica left; some missing; enough, but on one rack or on leaving nodes.
         self._queues: tuple[dict[bytes, Block], ...] = ({}, {}, {})
         self._moves: dict[bytes, Node] = {}
-        self._move_failed_s: dict[str, float] = {}
         self._shape: object = None
         self._many_racks = False
 
@@ -100,8 +99,12 @@ class Repair:
 
     def copy_failed(self, node: Node, block_id: bytes) -> None:
         self._map.touch([node.copying.pop(block_id, None)])
-        if self._moves.pop(block_id, None):
-            self._move_failed_s[node.about.id] = self._map.now_s
+        self._moves.pop(block_id, None)
+        node.copy_failed_s = self._map.now_s
+
+    def _sound(self, nodes: list[Node]) -> list[Node]:
+        """Leave out those whose disks may be failing."""
+        return [node for node in nodes if self._map.now_s - node.copy_failed_s > _RECONSIDER_S]
 
     def _copy(self, usable: list[Node]) -> None:
         load = {node: sum(map(_streams, node.copying.values())) for node in usable}
@@ -120,6 +123,7 @@ class Repair:
                 if not (lacking and able and any(map(self._map.is_live, block.holders))):
                     continue
                 # One copy at a time, so that every endangered block gets its second first.
+                able = self._sound(able) or [min(able, key=lambda node: node.copy_failed_s)]
                 free = [node for node in able if load[node] < limit]
                 for node in placement.choose(self._rng, free, 1, block.size, counted):
                     node.copying[block.id] = block
@@ -152,10 +156,8 @@ class Repair:
         mean = sum(n.used_bytes for n in nodes) / max(
             sum(n.used_bytes + n.free_bytes for n in nodes), 1
         )
-        rested_s = self._map.now_s - _RECONSIDER_S
-        targets = [n for n in nodes if self._move_failed_s.get(n.about.id, rested_s) <= rested_s]
         sources = sorted(nodes, key=Node.use, reverse=True)
-        for target in sorted(targets, key=Node.use):
+        for target in sorted(self._sound(nodes), key=Node.use):
             for source in sources:
                 apart = max(source.use() - mean, mean - target.use()) * 100 > threshold
                 if apart and source.use() > mean > target.use() and self._move(source, target):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pyhdfs_lite import disk, errors
+from pyhdfs_lite import disk, errors, snapshots
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.namenode import queries, schema
 from pyhdfs_lite.namenode.core import Core
@@ -85,7 +85,7 @@ class Namenode:
             self._resources.close()
 
     def _tick(self) -> None:
-        period_s, then_s = self._settings.heartbeat_s / 2, time.monotonic()
+        period_s, then_s = self._core.heartbeat_s / 2, time.monotonic()
         while not self._stopping.wait(period_s):
             with self._lock:
                 now_s = time.monotonic()
@@ -182,16 +182,14 @@ class Namenode:
         snapshot = b"".join(request.data for request in requests)
         if options.from_datanodes:
             snapshot = self._shipper.fetch_newest()
+        snapshots.unseal(snapshot)
         with self._lock:
-            if self._core.map.blocks:
-                if not options.force:
-                    raise errors.InvalidRequestError(
-                        "The namespace is not empty. To replace it all the same, add --force."
-                    )
-                info, current = schema.dump(self._db)
-                disk.write_private(
-                    self._db_path.with_name(f"before-restore-{info.version}"), current
+            if not options.force and self._db.one("SELECT 1 FROM inodes WHERE is_dir = 0 LIMIT 1"):
+                raise errors.InvalidRequestError(
+                    "The namespace holds files. To replace it all the same, add --force."
                 )
+            info, current = schema.dump(self._db)
+            disk.write_private(self._db_path.with_name(f"before-restore-{info.version}"), current)
             # One transaction, so that a failure leaves the old namespace with the old core.
             with self._db.transaction():
                 info = schema.load(self._db, snapshot, self._core.newest_version_seen())

@@ -27,7 +27,8 @@ _OPTIONS = [
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     ("grpc.service_config_disable_resolution", 1),
 ]
-_FIRST_CONTACT_S = 3
+_FIRST_CONTACT_S = 2
+_REFUSED = "connection refused"
 _NO_ANSWER = {
     grpc.StatusCode.UNAVAILABLE: "no connection",
     grpc.StatusCode.DEADLINE_EXCEEDED: "no answer in time",
@@ -35,15 +36,17 @@ _NO_ANSWER = {
 }
 
 
-def retrying(action: Callable[[], T], patience_s: float) -> T:
+def retrying(
+    action: Callable[[], T], patience_s: float, hopeless: Callable[[float], bool] = lambda _: False
+) -> T:
     """Repeat `action` while it raises `UnavailableError`, for `patience_s` after it first does."""
-    deadline_s, pause_s = None, 0.01
+    since_s, pause_s = None, 0.01
     while True:
         try:
             return action()
         except errors.UnavailableError:
-            deadline_s = deadline_s or time.monotonic() + patience_s
-            if time.monotonic() >= deadline_s:
+            since_s = since_s or time.monotonic()
+            if (waited_s := time.monotonic() - since_s) >= patience_s or hopeless(waited_s):
                 raise
         time.sleep(pause_s * random.uniform(0.5, 1))
         pause_s = min(pause_s * 2, 0.5)
@@ -83,7 +86,7 @@ class Peer:
         self._lock = threading.Lock()
         self._channels: dict[str, grpc.Channel] = {}
         self._methods: dict[tuple[str, str], Any] = {}
-        self._closed = self._has_answered = False
+        self._closed, self._only_refused = False, True
 
     def call(
         self, method: str, request: Any, *, timeout_s: float = 30, retry_s: float | None = None
@@ -96,15 +99,12 @@ class Peer:
                 send = self._method(address, method)
                 return send(request, timeout=timeout_s, metadata=self._metadata)
 
+        def seems_stopped(waited_s: float) -> bool:
+            # A closed port of this machine that has never answered is not worth a long wait.
+            return self._is_local and self._only_refused and waited_s > _FIRST_CONTACT_S
+
         if retry_s is None:
-            retry_s = self._retry_s
-            if not self._has_answered and self._is_local:
-                # A port of this machine that never answered is a stopped cluster: say so soon.
-                try:
-                    return retrying(attempt, min(retry_s, _FIRST_CONTACT_S))
-                except errors.UnavailableError:
-                    if not self._has_answered:
-                        raise
+            return retrying(attempt, self._retry_s, seems_stopped)
         return retrying(attempt, retry_s)
 
     def start(self, method: str, request: Any, *, timeout_s: float | None) -> "Call":
@@ -150,10 +150,10 @@ class Peer:
     def _translating(self, address: str, answered: bool = True) -> Iterator[None]:
         try:
             yield
-            self._has_answered |= answered
+            self._only_refused &= not answered
         except (grpc.RpcError, grpc.FutureCancelledError) as failure:
             error = self._explain(failure, address)
-            self._has_answered |= not isinstance(error, errors.UnreachableError)
+            self._only_refused &= _REFUSED in str(error)
             if isinstance(error, errors.UnreachableError | errors.StandbyError):
                 following = self._addresses.index(address) + 1
                 self.address = self._addresses[following % len(self._addresses)]
@@ -181,7 +181,7 @@ class Peer:
                 "Copy the cluster's credentials here with `mrctl connect`."
             )
         if code in _NO_ANSWER:
-            why = "connection refused" if "refused" in details else _NO_ANSWER[code]
+            why = _REFUSED if "refused" in details else _NO_ANSWER[code]
             return errors.UnreachableError(f"Cannot reach {who} ({why}). {self._advice}".strip())
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "Concurrent" in details:
             return errors.UnavailableError(f"Too many calls at once to {who}. Try again.")
