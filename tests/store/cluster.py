@@ -4,12 +4,17 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
+from crc32c import crc32c
+
+from pyhdfs_lite.blocks import replica_path
 from pyhdfs_lite.client import Client
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.rpc import run_until_stopped
 from pyhdfs_lite.settings import Settings
+from pyhdfs_lite.sql import Database
 
 QUICK = {"heartbeat_s": 0.1, "stale_s": 2, "dead_s": 3, "startup_s": 3, "snapshot_s": 0.1}
 """Settings under which faults are noticed soon."""
@@ -58,6 +63,30 @@ class Store:
     def connect(self, node="", **settings):
         defines = {f"store.{key}": str(value) for key, value in settings.items()}
         return Client(Settings.load(self.home, defines), self.credentials, node=node)
+
+    def blocks(self, path):
+        file_id = self.client.stat(path).id
+        return self.client.locate([file_id])[file_id]
+
+    def healthy(self, *paths):
+        files = {status.id: status for status in self.client.stat_many(paths)}
+        return all(
+            len(block.nodes) == files[file_id].replication and not block.corrupt_nodes
+            for file_id, blocks in self.client.locate(files).items()
+            for block in blocks
+        )
+
+    def intact(self, block):
+        """The nodes whose disks hold the block's true bytes, whatever the namenode thinks."""
+
+        def content(folder, key):
+            if (path := Path(replica_path(folder, key))).exists():
+                return path.read_bytes()[: block.size]
+            with closing(Database(folder / "small.db")) as db:
+                return (db.one("SELECT data FROM replicas WHERE id = ?", key) or [b""])[0]
+
+        key = bytes.fromhex(block.id)
+        return [n for n in self.names if crc32c(content(self.data_dir(n), key)) == block.crc32c]
 
     def data_dir(self, name):
         return self.home / name
