@@ -146,11 +146,9 @@ class Assignment(_message.Message):
     def __init__(self, task: _Optional[_Union[_task_pb2.Task, _Mapping]] = ..., code_dir: _Optional[str] = ..., scratch_dir: _Optional[str] = ..., map_output: _Optional[str] = ..., staging: _Optional[str] = ..., runs: _Optional[_Iterable[_Union[Assignment.Run, _Mapping]]] = ...) -> None: ...
 
 class Update(_message.Message):
-    __slots__ = ("pid", "progress", "outcome")
-    PID_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("progress", "outcome")
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
-    pid: int
     progress: _task_pb2.Progress
     outcome: Outcome
-    def __init__(self, pid: _Optional[int] = ..., progress: _Optional[_Union[_task_pb2.Progress, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, _Mapping]] = ...) -> None: ...
+    def __init__(self, progress: _Optional[_Union[_task_pb2.Progress, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, _Mapping]] = ...) -> None: ...

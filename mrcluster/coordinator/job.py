@@ -1,0 +1,379 @@
+"""One job's way through its steps: what to run next, and what each outcome means for it.
+
+Reducers start only when every map has a winner, so they all read the same winners. Map output that
+is lost is computed again only while some reducer waits for it. If it then comes out different,
+every reducer starts over.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from mrcluster.coordinator.effects import Effect, Locate, Record, Save, SavedJob, Send, StagedFile
+from mrcluster.coordinator.ending import Ending
+from mrcluster.coordinator.fleet import Fleet, Worker
+from mrcluster.coordinator.ledger import FAILED, KILLED, LOST, SUCCEEDED, Ledger
+from mrcluster.coordinator.placement import Queue
+from mrcluster.coordinator.sources import news_for, prefetchers
+from mrcluster.coordinator.stragglers import stragglers
+from mrcluster.coordinator.tasks import Attempt, Phase, Step, Task
+from mrcluster.job.settings import NAMES, JobSettings
+from mrcluster.proto import job_pb2, task_pb2
+from mrcluster.proto.job_pb2 import MAP, PLAN, REDUCE, JobStatus, TaskKind, WorkerInfo
+from mrcluster.proto.task_pb2 import Failure, InputFile, StepPlan
+from mrcluster.proto.worker_pb2 import Launch, Order, Outcome
+
+LOCALITY_WAIT_S = 1.0
+QUICK_FAILURE_S = 10.0
+"""An exception in the job's code gets a second try if the first took no longer than this."""
+BAD_RECORDS_FOLDER = "_bad/"
+
+
+class Job:
+    def __init__(self, saved: SavedJob, fleet: Fleet, effects: list[Effect], now: float) -> None:
+        self.id, self.saved, self._fleet, self._effects = saved.id, saved, fleet, effects
+        self._settings = JobSettings.parse(saved.submission.spec.settings)
+        self.ledger = Ledger(self.id, fleet, effects)
+        self.steps: list[Step] = []
+        self.workers: dict[Worker, None] = {}
+        """Those that have, or may have, the job open."""
+        self.slow: set[Worker] = set()
+        """Those that lost a race against a backup."""
+        self.ending: Ending | None = None
+        self._restore(now)
+
+    @property
+    def step(self) -> Step:
+        return self.steps[-1]
+
+    def ready_phase(self) -> Phase | None:
+        """The phase whose tasks may be launched now."""
+        step = self.step
+        if self.ending:
+            return None
+        if not step.plan:
+            return step.planning
+        if step.shuffles and step.maps.is_done:
+            # Nobody can be told where an awaited worker's map output is.
+            return None if self._fleet.awaited else step.reduces
+        needed = not step.shuffles or step.reduces.queue
+        return step.maps if needed and step.located else None
+
+    def launch(self, task: Task, worker: Worker, now: float) -> None:
+        attempt = self.ledger.launch(task, worker, now)
+        if task.phase.kind == REDUCE:
+            self._send(worker, Order(sources=news_for(self.step, worker)))
+            attempt.news = len(self.step.news)
+        launch = Launch(
+            task=self._describe(attempt),
+            memory_mb=task.phase.memory_mb,
+            timeout_s=self._settings.timeout_s,
+            staging=self._staging(attempt),
+        )
+        self._send(worker, Order(launch=launch))
+
+    def tick(self, now: float) -> None:
+        if self.ending:
+            self.ending.tick(now)
+            return
+        if not self._fleet.awaited:
+            for worker in prefetchers(self.step, self._fleet):
+                self._send(worker, Order(sources=news_for(self.step, worker)))
+        if self._fleet.free and (phase := self.ready_phase()):
+            for attempt in stragglers(phase, now):
+                if other := phase.queue.place_backup(attempt.task, self.slow):
+                    self.launch(attempt.task, other, now)
+
+    def located(self, number: int, nodes: Sequence[tuple[str, ...]]) -> None:
+        step = self.step
+        if number == step.number and not step.located and not self.ending:
+            step.located = True
+            for task, holders in zip(step.maps.tasks, nodes, strict=True):
+                task.nodes = holders
+            self._enqueue(step.maps)
+
+    def report(self, attempt: Attempt, outcome: Outcome, now: float) -> None:
+        failed = outcome.result.HasField("failure")
+        self.ledger.keep_log(attempt, outcome.log, whole=failed and attempt.is_running)
+        task = attempt.task
+        if self.ending or task.phase.step is not self.step:
+            return
+        if attempt.is_running and failed:
+            self._fail(attempt, outcome, now)
+        elif attempt.is_running:
+            self._succeed(attempt, outcome, now)
+        elif attempt.record.state == LOST and task.phase.kind == MAP and not failed:
+            # The worker was only cut off, and its map output is still there.
+            worker = self._fleet.live[attempt.record.worker]
+            if not task.winner and worker.id not in task.avoid:
+                attempt.worker = worker
+                self._succeed(attempt, outcome, now)
+
+    def lose(self, worker: Worker, reason: str, now: float) -> None:
+        """A worker is gone, with its running attempts and its map output."""
+        if worker not in self.workers:
+            return
+        del self.workers[worker]
+        self.step.told.pop(worker, None)
+        self.step.homes.pop(worker, None)
+        if self.ending:
+            self.ending.closed(worker, now)
+            return
+        for attempt in [each for each in worker.running if each in self.ledger.running]:
+            self.ledger.settle(attempt, LOST, Failure(message=reason), now)
+        for attempt in self._map_output_on(worker):
+            self.ledger.settle(attempt, LOST, Failure(message=reason), now)
+
+    def welcome(self, worker: Worker) -> None:
+        """A worker that has the job open is back, and may have missed any order."""
+        if self.ending:
+            self.ending.close(worker)
+        else:
+            self.step.told.pop(worker, None)
+            self._send(worker, Order(step=self.step.number))
+
+    def kill(self, now: float) -> None:
+        if not self.ending:
+            self._end(JobStatus(state=JobStatus.KILLED), now)
+
+    def status(self) -> JobStatus:
+        status = first_status(self.saved)
+        self.ledger.tally.fill(status)
+        for step in self.steps:
+            if step.plan:
+                status.steps.add(
+                    maps=step.maps.counts(),
+                    reduces=step.reduces.counts(),
+                    input_bytes=step.input_bytes,
+                    shuffle_bytes=step.maps.output_bytes if step.shuffles else 0,
+                    output_bytes=(step.reduces if step.shuffles else step.maps).output_bytes,
+                )
+        if self.ending:
+            status.activity = self.ending.activity
+        elif not self._fleet.live:
+            status.activity = "waiting for a worker"
+        elif phase := self.ready_phase():
+            status.activity = ("planning", "mapping", "reducing")[phase.kind]
+        else:
+            status.activity = "reducing" if self.step.located else "planning"
+        return status
+
+    def _succeed(self, attempt: Attempt, outcome: Outcome, now: float) -> None:
+        task, step = attempt.task, self.step
+        attempt.worker.failed_in_a_row.clear()
+        if attempt.record.backup:
+            self.slow.update(each.worker for each in task.running() if not each.record.backup)
+        changed = task.last_winner and task.last_winner.digest != outcome.result.map_output.digest
+        self.ledger.succeed(attempt, outcome, now)
+        if changed:
+            for reducer in [*step.reduces.running, *step.reduces.winners()]:
+                self.ledger.kill(reducer, f"Map {task.index} ran again and gave other output.", now)
+        if self.ledger.tally.bad_records > self._settings.max_bad_records:
+            self._abort(attempt, self._too_many_bad_records(outcome.result), now)
+            return
+        if task.phase.kind == PLAN:
+            self._effects.append(Save(self.id, Record.PLAN, step.number, outcome.result.plan))
+            self._plan(outcome.result.plan)
+            self._start()
+        elif task.phase.kind == MAP and step.shuffles:
+            attempt.news = len(step.news)
+            step.news.append(attempt)
+        elif step.is_done:
+            self._finish_step(now)
+
+    def _fail(self, attempt: Attempt, outcome: Outcome, now: float) -> None:
+        failure, task = outcome.result.failure, attempt.task
+        if failure.kind == Failure.MAP_OUTPUT and task.phase.kind == REDUCE:
+            if outcome.source_unreachable:  # The fault may lie at either end.
+                task.avoid |= {attempt.worker.id}
+            self.ledger.settle(attempt, KILLED, failure, now)
+            self._distrust_map(attempt, outcome, now)
+            return
+        self.ledger.settle(attempt, FAILED, failure, now)
+        allowed = task.phase.max_attempts
+        if failure.kind != Failure.JOB:
+            self._fleet.blame(attempt.worker, task, now)
+        elif not self._sets_attempts(task.phase):
+            quick = failure.traceback and now - attempt.record.started_at <= QUICK_FAILURE_S
+            allowed = 2 if quick and task.phase.kind != PLAN else 1
+        if task.failures >= allowed:
+            self._abort(attempt, failure, now)
+
+    def _distrust_map(self, reducer: Attempt, outcome: Outcome, now: float) -> None:
+        failure = outcome.result.failure
+        source = self.step.maps.tasks[failure.map_index].winner
+        if not source or source.news >= reducer.news:
+            return  # The output that it could not read has been replaced already.
+        if outcome.source_unreachable:
+            for other in self._map_output_on(source.worker):
+                if other is not source:
+                    other.task.avoid |= {source.worker.id}
+                    self.ledger.settle(other, LOST, failure, now)
+        self.ledger.settle(source, FAILED, failure, now)
+        self._fleet.blame(source.worker, source.task, now)
+        if source.task.failures >= source.task.phase.max_attempts:
+            self._abort(source, failure, now)
+
+    def _map_output_on(self, worker: Worker) -> list[Attempt]:
+        held = (a for a in self.step.news if a.worker is worker and a.task.winner is a)
+        return list(dict.fromkeys(held))
+
+    def _sets_attempts(self, phase: Phase) -> bool:
+        key = NAMES["map_attempts" if phase.kind == MAP else "reduce_attempts"]
+        return phase.kind != PLAN and key in self.saved.submission.spec.settings
+
+    def _too_many_bad_records(self, result: task_pb2.TaskResult) -> Failure:
+        failure = Failure()
+        failure.CopyFrom(result.first_bad_record)
+        failure.kind = Failure.JOB
+        failure.message += (
+            f"\nThe job has met {self.ledger.tally.bad_records} bad records, and "
+            f"--max-bad-records allows {self._settings.max_bad_records}."
+        )
+        return failure
+
+    def _restore(self, now: float) -> None:
+        """Rebuild the steps from the journal. For a new job it has none."""
+        records: defaultdict[int, list[job_pb2.Attempt]] = defaultdict(list)
+        for record in self.saved.attempts:
+            records[record.step].append(record)
+        self._add_step(list(self.saved.submission.inputs))
+        while True:
+            step = self.step
+            if step.number < len(self.saved.plans):
+                self._plan(self.saved.plans[step.number])
+            goes_on = step.number + 1 in records
+            for record in records[step.number]:
+                holds_output = record.state == SUCCEEDED and record.result.map_output.digest
+                if record.state == job_pb2.Attempt.RUNNING or (holds_output and not goes_on):
+                    worker = self._fleet.expect(record.worker, record.node, now)
+                    self.workers[worker] = None
+                else:
+                    worker = Worker(WorkerInfo(id=record.worker, node=record.node), now)
+                task = step.phases[record.kind].tasks[record.index]
+                self.ledger.enter(record, task, worker, now)
+            if not goes_on:
+                break
+            self._add_step(self._next_inputs())
+        self.saved.plans, self.saved.attempts = [], []
+        if self.saved.verdict:
+            self._end(self.saved.verdict, now)
+        elif step.is_done:
+            self._finish_step(now)
+        else:
+            if step.shuffles:
+                step.news.extend(step.maps.winners())
+            self._start()
+
+    def _add_step(self, inputs: list[InputFile]) -> None:
+        step = Step(len(self.steps), inputs)
+        step.planning, step.maps, step.reduces = (self._phase(step, k) for k in (PLAN, MAP, REDUCE))
+        step.planning.tasks.append(Task(step.planning, 0))
+        self.steps.append(step)
+
+    def _phase(self, step: Step, kind: TaskKind) -> Phase:
+        settings = self._settings
+        memory_mb, attempts, backups = (
+            (settings.reduce_memory_mb, settings.reduce_attempts, settings.reduce_speculative)
+            if kind == REDUCE
+            else (settings.map_memory_mb, settings.map_attempts, settings.map_speculative)
+        )
+        first_number = sum(len(earlier.phases[kind].tasks) for earlier in self.steps)
+        queue = Queue(self._fleet, memory_mb, LOCALITY_WAIT_S if kind == MAP else 0)
+        return Phase(step, kind, first_number, memory_mb, attempts, backups, queue)
+
+    def _plan(self, plan: StepPlan) -> None:
+        step = self.step
+        step.plan = plan
+        for index, split in enumerate(plan.splits):
+            step.maps.tasks.append(Task(step.maps, index, sum(p.length for p in split.pieces)))
+        step.reduces.tasks.extend(Task(step.reduces, i) for i in range(plan.partitioning.reducers))
+
+    def _start(self) -> None:
+        step = self.step
+        if step.plan:
+            self._effects.append(Locate(self.id, step.number, step.plan.splits))
+        self._enqueue(step.reduces if step.plan else step.planning)
+
+    def _enqueue(self, phase: Phase) -> None:
+        phase.queue.fill(task for task in phase.tasks if not task.winner and not task.running())
+
+    def _finish_step(self, now: float) -> None:
+        for task in self.step.maps.tasks:
+            if not task.winner:  # Its output was lost after every reducer had read it.
+                assert task.last_winner
+                self.ledger.crown(task.last_winner, now)
+        if len(self.steps) >= self.saved.submission.spec.steps:
+            self._end(JobStatus(state=JobStatus.SUCCEEDED), now)
+            return
+        self._add_step(self._next_inputs())
+        for worker in list(self.workers):
+            self._send(worker, Order(step=self.step.number))
+        self._start()
+
+    def _files(self, step: Step) -> list[StagedFile]:
+        winners = [*step.maps.winners(), *step.reduces.winners()]
+        files = [StagedFile(self._staging(a), file) for a in winners for file in a.record.files]
+        return sorted(files, key=lambda staged: staged.file.name)
+
+    def _next_inputs(self) -> list[InputFile]:
+        """They are split like the job's own input, wherever they are kept."""
+        block_size = self._settings.block_size or self.saved.submission.inputs[0].block_size
+        files = [staged.file for staged in self._files(self.step)]
+        for file in files:
+            file.block_size = block_size
+        return [file for file in files if not file.name.startswith(BAD_RECORDS_FOLDER)]
+
+    def _abort(self, attempt: Attempt, failure: Failure, now: float) -> None:
+        record = attempt.record
+        verdict = JobStatus(state=JobStatus.FAILED, failure=failure, failed_attempt=record.id)
+        tries = f", after {attempt.task.failures} tries" if attempt.task.failures > 1 else ""
+        verdict.failure.message += f"\nThis was {record.id}, on {record.node}{tries}."
+        self._effects.append(Save(self.id, Record.FAILED_TASK, 0, self._describe(attempt)))
+        self._end(verdict, now)
+
+    def _end(self, verdict: JobStatus, now: float) -> None:
+        for attempt in list(self.ledger.running):
+            self.ledger.settle(attempt, KILLED, Failure(message="The job ended."), now)
+        files = [
+            staged
+            for step in (self.steps if verdict.state == JobStatus.SUCCEEDED else ())
+            for staged in self._files(step)
+            if step is self.step or staged.file.name.startswith(BAD_RECORDS_FOLDER)
+        ]
+        self.ending = Ending(self.saved, verdict, self._effects, now)
+        self.ending.begin(self.workers, files, now)
+
+    def _describe(self, attempt: Attempt) -> task_pb2.Task:
+        record, step, submission = attempt.record, attempt.task.phase.step, self.saved.submission
+        task = task_pb2.Task(
+            job=submission.spec, attempt_id=record.id, step=record.step, index=record.index
+        )
+        if record.kind == PLAN or not step.plan:
+            task.plan.files.extend(step.inputs)
+            task.plan.job_input_bytes = self.steps[0].input_bytes
+        elif record.kind == MAP:
+            task.map.split.CopyFrom(step.plan.splits[record.index])
+            task.map.partitioning.CopyFrom(step.plan.partitioning)
+        else:
+            task.reduce.partitioning.CopyFrom(step.plan.partitioning)
+        return task
+
+    def _staging(self, attempt: Attempt) -> str:
+        return f"{self.saved.staging}/{attempt.record.id}"
+
+    def _send(self, worker: Worker, order: Order) -> None:
+        order.job_id = self.id
+        self.workers[worker] = None
+        self._effects.append(Send(worker.id, order))
+
+
+def first_status(saved: SavedJob) -> JobStatus:
+    submission = saved.submission
+    return JobStatus(
+        id=saved.id,
+        name=submission.spec.name,
+        user=submission.user,
+        submitted_at=saved.submitted_at,
+        output=submission.output,
+        step_count=submission.spec.steps,
+    )

@@ -1,0 +1,73 @@
+"""Jobs' files in the block store."""
+
+import time
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from mrcluster.coordinator.effects import Commit
+from mrcluster.coordinator.storage import Locations
+from mrcluster.proto.job_pb2 import Submission
+from mrcluster.proto.task_pb2 import Split
+from pyhdfs_lite.client.client import Client
+from pyhdfs_lite.client.values import BlockLocation
+from pyhdfs_lite.errors import NotFoundError
+from pyhdfs_lite.paths import STAGING
+
+COPYING_IN_S = 24 * 3600
+"""How long a client may take from copying local input in to submitting its job."""
+
+
+class StoreStorage:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def staging(self, job_id: str, submission: Submission) -> str:
+        return f"{STAGING}/{job_id}"
+
+    def locate(self, splits: Sequence[Split]) -> Locations:
+        ids = (p.file.store_id for split in splits for p in split.pieces if p.file.store_id)
+        blocks = self._client.locate(ids)
+        datanodes = self._client.admin.report().datanodes
+        return Locations([holders(split, blocks) for split in splits], [d.name for d in datanodes])
+
+    def commit(self, commit: Commit) -> None:
+        submission = commit.submission
+        self._client.publish(
+            submission.request_id,
+            submission.output,
+            {staged.file.name: staged.path for staged in commit.files},
+            overwrite=submission.overwrite,
+            input_ids=[file.store_id for file in submission.inputs if file.store_id],
+        )
+
+    def discard(self, folder: str) -> None:
+        with suppress(NotFoundError):
+            self._client.delete(folder, recursive=True)
+
+    def stagings(self) -> dict[str, str]:
+        with suppress(NotFoundError):
+            found = self._client.listdir(STAGING)
+            old_ms = (time.time() - COPYING_IN_S) * 1000
+            return {
+                each.name.removeprefix("input-"): each.path
+                for each in found
+                if each.name.startswith("job_")
+                or (each.name.startswith("input-") and each.modified_ms < old_ms)
+            }
+        return {}
+
+
+def holders(split: Split, blocks: Mapping[int, Sequence[BlockLocation]]) -> tuple[str, ...]:
+    """The nodes that hold all of a split, or if there is none, the three that hold most of it."""
+    held: Counter[str] = Counter()
+    for piece in split.pieces:
+        layout, end = blocks.get(piece.file.store_id, ()), piece.offset + piece.length
+        first = bisect_right(layout, piece.offset, key=lambda block: block.offset + block.size)
+        for block in layout[first : bisect_right(layout, end - 1, key=lambda block: block.offset)]:
+            overlap = min(end, block.offset + block.size) - max(piece.offset, block.offset)
+            held.update(dict.fromkeys(block.nodes, overlap))
+    size = sum(piece.length for piece in split.pieces)
+    whole = tuple(node for node, amount in held.items() if amount == size)
+    return whole or tuple(node for node, _ in held.most_common(3))

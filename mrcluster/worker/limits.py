@@ -1,0 +1,100 @@
+"""Watching a running task for too much memory, no progress, or a frozen process."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from mrcluster.job.settings import NAMES
+from mrcluster.proto.task_pb2 import Failure
+from mrcluster.proto.worker_pb2 import Launch
+from mrcluster.worker.process import TaskProcess
+
+if TYPE_CHECKING:
+    import psutil
+
+CHECK_EVERY_S = 0.1
+FROZEN_S = 5.0
+_LIST_CHILDREN_EVERY = 10
+_LINES_SHOWN = 12
+
+
+class Limits:
+    """Time passes only while the worker itself runs, so a machine that slept fails no task."""
+
+    def __init__(self, launch: Launch, process: TaskProcess) -> None:
+        self.used_mb = 0
+        self._launch, self._process = launch, process
+        self._checked_s, self._checks = time.monotonic(), 0
+        self._ticks, self._stalled_s, self._frozen_s = 0, 0.0, 0.0
+        self._family: list[psutil.Process] = []
+        self._fresh_bytes = 0
+
+    def check(self, ticks: int) -> Failure | None:
+        elapsed_s = time.monotonic() - self._checked_s
+        if elapsed_s < CHECK_EVERY_S:
+            return None
+        import psutil  # A short task never needs it.
+
+        self._checked_s, elapsed_s = self._checked_s + elapsed_s, min(elapsed_s, 1)
+        pid, launch = self._process.pid, self._launch
+        self._stalled_s = self._stalled_s + elapsed_s if pid and ticks == self._ticks else 0
+        self._ticks = ticks
+        with suppress(psutil.Error):
+            main = psutil.Process(pid or self._process.zygote_pid)
+            frozen = main.status() == psutil.STATUS_STOPPED
+            self._frozen_s = self._frozen_s + elapsed_s if frozen else 0
+            if self._frozen_s > FROZEN_S:
+                os.kill(main.pid, signal.SIGKILL)
+                return Failure(message="The task's process was stopped by a signal.")
+            if pid:
+                self._measure(main)
+        if self.used_mb > launch.memory_mb:
+            name = NAMES["reduce_memory_mb" if launch.task.HasField("reduce") else "map_memory_mb"]
+            return Failure(
+                kind=Failure.JOB,
+                message=f"The task was ended for using {self.used_mb} MB of memory: its budget is "
+                f"{launch.memory_mb} MB. Keep less in memory, or raise it with -D {name}=N.",
+            )
+        if launch.timeout_s and self._stalled_s > launch.timeout_s and not self._frozen_s:
+            return Failure(
+                kind=Failure.JOB,
+                message=f"The task was ended after {launch.timeout_s:g} s without progress. If it "
+                f"needs that long, raise -D {NAMES['timeout_ms']} (in milliseconds; 0 for no "
+                "limit) or call context.progress(). Its log shows where it was.",
+            )
+        return None
+
+    def _measure(self, main: "psutil.Process") -> None:
+        """What the process and its children hold, beyond what a fresh task process does."""
+        import psutil
+
+        if not self._checks:
+            with suppress(psutil.Error):
+                self._fresh_bytes = _own_bytes(psutil.Process(self._process.zygote_pid))
+        self._checks += 1
+        if self._checks % _LIST_CHILDREN_EVERY == 3:  # This reads the whole process table.
+            self._family = main.children(recursive=True)
+        used = _own_bytes(main) - self._fresh_bytes
+        for child in self._family:
+            with suppress(psutil.Error):
+                used += _own_bytes(child)
+        self.used_mb = used >> 20
+
+
+def _own_bytes(process: "psutil.Process") -> int:
+    """Mapped files do not count: the system can drop them."""
+    memory = process.memory_info()
+    return int(memory.rss - getattr(memory, "shared", 0))
+
+
+def crash(exit_status: int | None, log_tail: bytes) -> Failure:
+    how = f"exited with status {exit_status}"
+    if exit_status is None or exit_status == -signal.SIGKILL:
+        how = "was killed, perhaps because the machine ran out of memory"
+    elif exit_status < 0:
+        how = f"was ended by signal {-exit_status} ({signal.strsignal(-exit_status)})"
+    lines = log_tail.decode(errors="replace").strip().splitlines()[-_LINES_SHOWN:]
+    printed = "".join(f"\n  {line[:300]}" for line in lines)
+    return Failure(message=f"The task's process {how}.{printed and ' It last printed:'}{printed}")
