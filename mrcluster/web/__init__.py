@@ -1,0 +1,1 @@
+"""The `web` role: one HTTP port for the WebHDFS gateway."""
