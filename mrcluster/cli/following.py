@@ -1,0 +1,80 @@
+"""What the job commands share: their common options, and following a job to its end."""
+
+import json
+import signal
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from mrcluster.client.handle import JobHandle, counters_of
+from mrcluster.client.progress import ProgressLine
+from mrcluster.client.wording import columns, count, duration, printable
+from mrcluster.job.errors import JobFailedError, MRClusterError, describe
+from mrcluster.proto.job_pb2 import JobStatus
+
+site_option = click.option(
+    "--local/--cluster",
+    default=None,
+    help="On this machine alone, or on the cluster. The default is the cluster, if one is set up.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+id_argument = click.argument("job_id", metavar="ID")
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def follow(handle: JobHandle, as_json: bool, owned: bool) -> None:
+    """Show progress, then the outcome. An interrupt kills a job that is `owned`."""
+    if owned:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with handle.killed_on_interrupt() if owned else nullcontext(), ProgressLine() as line:
+            say(f"{handle.id} ({printable(handle.last_status.name)}) runs on {handle.site}.")
+            handle.wait(line.show)
+    except JobFailedError as error:
+        raise MRClusterError(f"the job failed.\n{error}\n\n{handle.failure_advice()}") from None
+    except KeyboardInterrupt:
+        if handle.last_status.state == JobStatus.KILLED:
+            say(f"{handle.id} was killed, and wrote no output.")
+        elif handle.last_status.state == JobStatus.SUCCEEDED:
+            say(f"{handle.id} had already succeeded, with output {handle.last_status.output}.")
+        raise
+    finally:
+        if as_json:
+            click.echo(report(handle))
+    status = handle.last_status
+    if not as_json:
+        say(counter_lines(status))
+    if status.bad_records:
+        say(f"Skipped {count(status.bad_records, 'bad record')}: see {handle.output}/_bad")
+    where = "in the store at" if handle.place.kind == "store" else "on this machine, in"
+    took = duration(status.ended_at - status.submitted_at)
+    say(f"{handle.id} succeeded in {took}. The output is {where} {handle.output}")
+
+
+def counter_lines(status: JobStatus) -> str:
+    return "\n".join(
+        f"{printable(group)}\n{columns([(k, f'{v:,}') for k, v in counters.items()], '  ')}"
+        for group, counters in counters_of(status).items()
+    )
+
+
+def summary(status: JobStatus) -> dict[str, Any]:
+    return {
+        "id": status.id,
+        "state": JobStatus.State.Name(status.state),
+        "name": status.name,
+        "user": status.user,
+        "output": status.output,
+        "submitted_at": status.submitted_at,
+        "ended_at": status.ended_at or None,
+        "error": describe(status.failure) if status.state == JobStatus.FAILED else None,
+        "counters": counters_of(status),
+    }
+
+
+def report(handle: JobHandle) -> str:
+    return json.dumps(summary(handle.last_status) | {"output": handle.output}, indent=2)
