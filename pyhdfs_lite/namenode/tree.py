@@ -101,10 +101,10 @@ class Tree:
         if found := self._find(above):
             if not found.is_dir:
                 raise errors.NotDirectoryError(above)
-        elif parents:
-            self.check_parent(above, parents)
         else:
-            raise errors.NotFoundError(path)
+            self.check_parent(above, parents=True)
+            if not parents:
+                raise errors.NotFoundError(path)
 
     def parent_for(self, path: str, parents: bool) -> tuple[int, str]:
         """The folder that `path` goes in, made if need be, and its name there."""

@@ -199,6 +199,8 @@ class World:
             yield from self.change(delete=pb.Delete(path=path, skip_trash=self.rng.random() < 0.5))
         elif kind == "setrep":
             wanted = self.rng.randint(1, 4)
+            for key in self.files[path]:  # Unseen damage is most dangerous just before a trim.
+                self.corrupt(self.rng.choice(self.nodes), key)
             self.floor.update({key: min(self.floor[key], wanted) for key in self.files[path]})
             yield from self.change(set_attributes=pb.SetAttributes(path=path, replication=wanted))
         else:
@@ -221,6 +223,11 @@ class World:
         ordered = [n for n in self.core.map.nodes.values() if key in n.deleting]
         return len(others) - len(ordered) >= 2 and key not in node.vouched
 
+    def corrupt(self, node, key):
+        if self.core and key in node.disk and self.may_destroy(node, key):
+            node.disk[key] = False
+            self.damaged.add(key)
+
     def fault(self):
         node, kind = self.rng.choice(self.nodes), self.rng.randrange(12)
         if kind == 0:
@@ -236,9 +243,7 @@ class World:
         elif not self.core:
             return
         elif kind in (5, 6, 7) and node.disk:
-            if self.may_destroy(node, key := self.rng.choice(list(node.disk))):
-                node.disk[key] = False
-                self.damaged.add(key)
+            self.corrupt(node, self.rng.choice(list(node.disk)))
         elif kind == 8 and all(self.may_destroy(node, key) for key in node.disk):
             self.damaged.update(node.disk)
             node.wipe()
