@@ -214,11 +214,14 @@ def concat(columns: Sequence[Column]) -> Column:
     kind, *others = kinds - {pa.null()}
     if not others and kind in _PYTHON_TYPES:
         return pa.concat_arrays([array.cast(kind) for array in arrays])
-    rows = (
-        map(Pickled, to_objects(array.field(0))) if is_pickled(array) else to_objects(array)
-        for array in arrays
-    )
-    return from_objects(list(chain.from_iterable(rows)))
+    return from_objects(list(chain.from_iterable(map(to_frozen, arrays))))
+
+
+def to_frozen(column: Column) -> list[Any]:
+    """As `to_objects`, but what is pickled stays so."""
+    if isinstance(column, Constant) or not is_pickled(column):
+        return to_objects(column)
+    return list(map(Pickled, to_objects(column.field(0))))
 
 
 def _same_constant(first: Constant, other: Column) -> bool:

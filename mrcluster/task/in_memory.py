@@ -116,9 +116,12 @@ class _StepRun:
         outputs: dict[str, list[Pair]],
     ) -> None:
         self._load, self._index, self._params, self._shape = load, index, params, shape
-        self._named = {name: _appending(pairs) for name, pairs in outputs.items()}
-        self._step = step = load().steps[index]
-        self._main = checking(self._named.pop(""), "output", step.output_key, step.output_value)
+        steps = load().steps
+        self._step = step = steps[index]
+        # Each load makes the job's classes anew, so objects pass between steps as pickles.
+        convert = col.to_objects if index == len(steps) - 1 else col.to_frozen
+        self._named = {name: _appending(pairs, convert) for name, pairs in outputs.items()}
+        self._unchecked = self._named.pop("")
         self._records: Sequence[Record] = ()
         self._reducers = 0
         if code := step.code("reducer"):
@@ -133,7 +136,8 @@ class _StepRun:
         splits = list(pairwise(sorted(edges))) or [(0, 0)]
         if not self._reducers:
             for number, split in enumerate(splits):
-                self._map(self._load(), self._state(number), split, self._main, self._named)
+                job = self._load()
+                self._map(job, self._state(number), split, self._main(job), self._named)
             return
         partitioning = Partitioning(reducers=self._reducers)
         if self._step.total_order and self._reducers > 1:
@@ -156,11 +160,16 @@ class _StepRun:
             self._map(job, state, split, buffer.add, self._named)
             buffer.spill()
         for number, partition in enumerate(runs):
-            step = self._load().steps[self._index]
+            job = self._load()
+            step = job.steps[self._index]
             code = step.code("reducer")
             assert code is not None
-            reducing = ReduceRun(code, self._state(number), self._main, self._named, step.group_key)
+            reducing = ReduceRun(code, self._state(number), self._main(job), self._named, step.group_key)
             reducing.run(merge([iter([groups]) for groups in partition]))
+
+    def _main(self, job: Job) -> Sink:
+        step = job.steps[self._index]
+        return checking(self._unchecked, "output", step.output_key, step.output_value)
 
     def _state(self, number: int) -> TaskState:
         return TaskState(self._params, "attempt_in_memory", number, self._reducers)
@@ -187,7 +196,7 @@ class _StepRun:
 
     def locate(self, failure: TaskFailure, position: int, record: Any) -> TaskFailure:
         where = self._records[position]
-        shown = printable(col.shorten(where.value))
+        shown = printable(col.shorten(record))
         failure.failure.location.CopyFrom(Location(file=where.file, line=where.line, record=shown))
         return failure
 
@@ -195,7 +204,5 @@ class _StepRun:
         raise self.locate(failure, position, record)
 
 
-def _appending(pairs: list[Pair]) -> Sink:
-    return lambda keys, values: pairs.extend(
-        zip(col.to_objects(keys), col.to_objects(values), strict=True)
-    )
+def _appending(pairs: list[Pair], convert: Callable[[Any], list[Any]]) -> Sink:
+    return lambda keys, values: pairs.extend(zip(convert(keys), convert(values), strict=True))
