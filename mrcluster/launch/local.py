@@ -270,7 +270,7 @@ def _check_joined(survey: "Survey", members: list[Member], whole: bool) -> None:
 
 def _server_view(settings: Settings, members: list[Member]) -> object:
     """What a running server has read, and will not read again."""
-    sections = [settings.section(name, kind) for name, kind in options.SERVER_SECTIONS.items()]
+    sections: list[object] = [settings.section(*each) for each in options.SERVER_SECTIONS.items()]
     return sections, settings.store.replication or min(_count_nodes(members), FULL_REPLICATION)
 
 
