@@ -39,10 +39,21 @@ class Reducer(_Stage):
     """If false, a `@batch` method may get one key's values over several consecutive calls."""
 
 
+class StreamReducer(Reducer):
+    """For adapters to other programs: `run(self, stream, context)` is called once, with all groups.
+
+    As a combiner it gets them unsorted, and may emit other keys and types than it was given.
+    """
+
+
 def batch(function: F) -> F:
     """Mark a function or method that takes Arrow arrays and returns `(keys, values)` in bulk."""
     function.takes_batches = True  # type: ignore[attr-defined]
     return function
+
+
+def takes_batches(function: Any) -> bool:
+    return getattr(getattr(function, "func", function), "takes_batches", False)
 
 
 @dataclass(frozen=True)
@@ -61,10 +72,14 @@ class Code:
         return _name(self.given)
 
     @property
+    def takes_stream(self) -> bool:
+        return self.method == "run"
+
+    @property
     def may_keep_state(self) -> bool:
         """Whether what it emits for one key could depend on the other keys of its task."""
-        if self.method is None:
-            return False
+        if self.method is None or self.takes_stream:
+            return self.takes_stream
         kind = self.given if isinstance(self.given, type) else type(self.given)
         return any(
             getattr(kind, hook, None) not in (None, getattr(_Stage, hook))
@@ -81,6 +96,8 @@ def inspect_code(role: Role, given: Any) -> Code:
     arguments = "key, value" if role == "mapper" else "key, values"
     is_class = isinstance(given, type)
     is_object = is_class or isinstance(given, _Stage)
+    if issubclass(given if is_class else type(given), StreamReducer):
+        method = "run"
     function = getattr(given, method, None) if is_object else given
     if not callable(function):
         raise JobDefinitionError(
@@ -108,7 +125,7 @@ def inspect_code(role: Role, given: Any) -> Code:
         role=role,
         given=given,
         method=method if is_object else None,
-        takes_batches=getattr(getattr(function, "func", function), "takes_batches", False),
+        takes_batches=takes_batches(function),
         takes_context=takes_context,
         is_generator=inspect.isgeneratorfunction(function),
     )

@@ -34,6 +34,7 @@ class TaskState:
     index: int = 0
     reducers: int = 0
     input_file: str = ""
+    input_range: tuple[int, int] = (0, 0)
     status: str = ""
     ticks: int = 0
     counters: dict[tuple[str, str], Counter] = field(default_factory=dict)
@@ -77,6 +78,11 @@ class Context:
     def input_file(self) -> str:
         """In a mapper: the path of the file that the current record is from."""
         return self._task.input_file
+
+    @property
+    def input_range(self) -> tuple[int, int]:
+        """In a mapper: the offset and length of the part of that file that this task reads."""
+        return self._task.input_range
 
     @property
     def attempt_id(self) -> str:

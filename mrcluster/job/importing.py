@@ -24,6 +24,7 @@ _loading = ContextVar("loading", default=False)
 class Origin:
     path: Path
     name: str
+    """The job's variable. Empty if the file only holds code that the pickled job loads."""
     modules: frozenset[str] = frozenset()
     """What importing the file brought in, which covers imports by computed name."""
 

@@ -51,11 +51,12 @@ def package(
     modules = Modules()
     pickled = None
     if origin := job.origin:
-        entry = f"source:{origin.path.name}:{origin.name}"
         modules.add_file(origin.path, origin.path.name)
         for name in sorted(origin.modules):
             if _is_below(name, origin.path.parent):
                 modules.add(name, required=False)
+    if origin and origin.name:
+        entry = f"source:{origin.path.name}:{origin.name}"
     else:
         from mrcluster.job.pickling import dump_job
 

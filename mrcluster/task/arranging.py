@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,9 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mrcluster.api.code import takes_batches
 from mrcluster.api.step import Step
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
+from mrcluster.columns.batches import from_batch, to_arrow
 from mrcluster.columns.column import EmitError, Integers
 from mrcluster.columns.groups import Groups
 from mrcluster.columns.sorting import argsort
@@ -24,20 +25,26 @@ from mrcluster.task.faults import USER_ERRORS, code_failure, printable
 _KEYS_AT_A_TIME = 1 << 15
 
 
-def derive(name: str, function: Callable[[Any], Any], keys: pa.Array) -> pa.Array:
+def derive(name: str, function: Callable[..., Any], keys: pa.Array, *extra: Any) -> pa.Array:
     """One of the job's functions of a key, for each key."""
     parts = []
     for start in range(0, len(keys), _KEYS_AT_A_TIME):
-        results = []
+        some, where = keys.slice(start, _KEYS_AT_A_TIME), Location()
         try:
-            for key in col.to_objects(keys.slice(start, _KEYS_AT_A_TIME)):
-                results.append(function(key))
-        except USER_ERRORS as error:
-            raise code_failure(name, error, Location(key=printable(col.shorten(key)))) from error
-        try:
+            if takes_batches(function):
+                derived, _ = from_batch(function(to_arrow(some), *extra), some)
+                parts.append(key_codec.check(derived))
+                continue
+            results = []
+            for key in col.to_objects(some):
+                try:
+                    results.append(function(key, *extra))
+                except USER_ERRORS:
+                    where.key = printable(col.shorten(key))
+                    raise
             parts.append(key_codec.from_objects(results))
-        except EmitError as error:
-            raise code_failure(name, error) from None
+        except USER_ERRORS as error:
+            raise code_failure(name, error, where) from error
     return col.concat(parts)
 
 
@@ -73,16 +80,17 @@ def arrange(step: Step, partitioning: Partitioning, groups: Groups) -> Iterator[
 
 
 def _partitions(step: Step, reducers: int, groups: Groups) -> Integers:
-    if partitioner := step.partitioner:
-
-        def partition(key: Any) -> int:
-            number = partitioner(key, reducers)
-            if not hasattr(number, "__index__") or not 0 <= number < reducers:
-                raise EmitError(f"It returned {number!r}, not a number from 0 to {reducers - 1}.")
-            return operator.index(number)
-
-        numbers: Integers = derive("partitioner", partition, groups.keys).to_numpy()
-        return numbers
+    if step.partitioner:
+        chosen = derive("partitioner", step.partitioner, groups.keys, reducers)
+        if chosen.type in (pa.int64(), pa.bool_()) and not chosen.null_count:
+            numbers: Integers = chosen.cast(pa.int64()).to_numpy()
+            if numbers.min() >= 0 and numbers.max() < reducers:
+                return numbers
+        for key, number in zip(col.to_objects(groups.keys), col.to_objects(chosen), strict=True):
+            if not isinstance(number, int) or not 0 <= number < reducers:
+                error = EmitError(f"It returned {number!r}, not a number from 0 to {reducers - 1}.")
+                raise code_failure("partitioner", error, Location(key=printable(col.shorten(key))))
+        return np.array(col.to_objects(chosen), np.int64)
     if hashed := step.partition_key or step.group_key:
         name = "partition_key" if step.partition_key else "group_key"
         encoded = key_codec.encode(derive(name, hashed, groups.keys))

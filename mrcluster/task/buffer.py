@@ -103,6 +103,8 @@ class MapBuffer:
         count(self._state, "COMBINE_OUTPUT_RECORDS", len(combined.values))
         if not len(combined):
             return combined
+        if code.takes_stream:
+            return unite(combined)
         if code.given not in FOLDS:
             _check_types(code, groups.values, combined.values)
         if combined.keys.equals(groups.keys):

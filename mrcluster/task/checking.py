@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -124,13 +124,17 @@ def _shrink(
     finding: Finding, compare: Callable[[Trial, Sequence[Record]], Finding | None]
 ) -> Finding:
     """Drop ever smaller stretches of the records, as long as the difference stays."""
+    # Two splits can show a difference with fewer records than seven can.
+    shape = replace(finding.trial.shape, splits=min(finding.trial.shape.splits, 2))
+    alike = dict.fromkeys([replace(finding.trial, shape=shape), finding.trial])
     size, runs = len(finding.records) // 2, 0
     while size and runs < _SHRINKING_RUNS:
         start, before = 0, len(finding.records)
         while start < len(finding.records) and runs < _SHRINKING_RUNS:
             runs += 1
             fewer = [*finding.records[:start], *finding.records[start + size :]]
-            if fewer and (smaller := compare(finding.trial, fewer)):
+            found = (compare(trial, fewer) for trial in alike)
+            if fewer and (smaller := next(filter(None, found), None)):
                 finding = smaller
             else:
                 start += size

@@ -164,7 +164,9 @@ class _StepRun:
             step = job.steps[self._index]
             code = step.code("reducer")
             assert code is not None
-            reducing = ReduceRun(code, self._state(number), self._main(job), self._named, step.group_key)
+            reducing = ReduceRun(
+                code, self._state(number), self._main(job), self._named, step.group_key
+            )
             reducing.run(merge([iter([groups]) for groups in partition]))
 
     def _main(self, job: Job) -> Sink:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from mrcluster.columns import frames
 from mrcluster.formats.base import BadRecord, Records
-from mrcluster.proto.task_pb2 import InputFile, Location, Progress, TaskResult
+from mrcluster.proto.task_pb2 import InputFile, Location, Piece, Progress, TaskResult
 from mrcluster.task import counters
 from mrcluster.task.assignment import Assignment, part_of
 from mrcluster.task.bad_records import BadRecordLog
@@ -58,16 +58,14 @@ class MapTask:
 
     def _map(self, sink: Sink) -> None:
         work, step = self._work, self._work.step
-        first = self._pieces[0].file if self._pieces else InputFile()
-        work.state.input_file = first.name
+        first = self._enter(self._pieces[0] if self._pieces else Piece())
         sink = checking(sink, "map_output", step.map_output_key, step.map_output_value)
         run = MapRun(work.mapper(first), work.state, sink, self._outputs.named(), self._bad)
         format = work.input_format(first)
         work.env.monitor.probe = lambda: self._progress(run)
         with phase(self._result, "map"), run.running():
             for piece in self._pieces:
-                work.state.input_file = piece.file.name
-                self._bad.enter(piece.file)
+                self._enter(piece)
                 with work.open(piece.file) as (whole, raw):
                     before = self._read_bytes
                     batches = iter(format.batches(part_of(whole, piece)))
@@ -77,6 +75,12 @@ class MapTask:
                             run.feed(chosen)
                 self._read_bytes = before + piece.length
         count(work.state, "BYTES_READ", self._read_bytes, counters.INPUT_COUNTERS)
+
+    def _enter(self, piece: Piece) -> InputFile:
+        self._work.state.input_file = piece.file.name
+        self._work.state.input_range = piece.offset, piece.length
+        self._bad.enter(piece.file)
+        return piece.file
 
     def _chosen(self, batch: Records | BadRecord) -> list[Records | BadRecord]:
         only = self._only

@@ -88,7 +88,9 @@ class ReduceRun:
         if code.role == "reducer":
             stream = self.tally.watch(stream)
         with self._stage.running():
-            if by_rows:
+            if code.takes_stream:
+                self._stage.call_stream(self._guarded(stream))
+            elif by_rows:
                 self._reduce_rows(stream)
             elif code.takes_batches:
                 self._reduce_batches(stream)
@@ -106,6 +108,12 @@ class ReduceRun:
         done = keys[max(len(keys) - left - 1, 0) : len(keys) - left]
         where = Location(key=printable(col.shorten(done[0]))) if done else Location()
         return where, (left << 32) + length_hint(_reading[0])
+
+    def _guarded(self, stream: Iterable[Groups]) -> Iterator[Groups]:
+        with engine_work():
+            for groups in stream:
+                self._state.ticks += 1
+                yield groups
 
     def _fold(self, kind: Any, stream: Iterable[Groups]) -> None:
         if kind is Count:

@@ -53,7 +53,9 @@ def replay_task(
             import pdb
 
             pdb.post_mortem((ended.__cause__ or ended).__traceback__)
-        return TaskResult(failure=ended.failure)
+        failure = ended.failure
+        failure.traceback = failure.traceback.replace(f"{env.code_dir}/code/", "")
+        return TaskResult(failure=failure)
     finally:
         env.monitor.probe = Progress
         pa.default_memory_pool().release_unused()

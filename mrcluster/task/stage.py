@@ -66,6 +66,11 @@ class Stage:
                 raise EmitError("A batch function returns, or yields, `keys, values`.")
             self.out.write_batch(*pair)
 
+    def call_stream(self, stream: Iterator[Any]) -> None:
+        with self._hook():
+            if (result := self._function(stream, self.context)) is not None:
+                self._emit(result)
+
     def flush(self) -> None:
         for collector in self.collectors:
             collector.flush()

@@ -27,7 +27,9 @@ def test_commands_print_what_the_page_shows(page, tmp_path):
     env = {**os.environ, "PATH": path, "MRCLUSTER_HOME": str(tmp_path / "home")}
 
     def shell(command):
-        return subprocess.run(["sh", "-c", command], cwd=tmp_path, env=env, capture_output=True, text=True)
+        return subprocess.run(
+            ["sh", "-c", command], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
 
     steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks(page, "console")), re.M)
     assert steps
@@ -48,7 +50,9 @@ def test_python_blocks_run(page):
 
 def test_every_example_is_in_the_tutorial():
     tutorial = (ROOT / "docs/tutorial.md").read_text()
-    assert [p.name for p in ROOT.glob("examples/*.py") if f"examples/{p.name}" not in tutorial] == []
+    assert [
+        p.name for p in ROOT.glob("examples/*.py") if f"examples/{p.name}" not in tutorial
+    ] == []
 
 
 def test_every_job_setting_is_listed():

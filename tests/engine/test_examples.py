@@ -46,7 +46,9 @@ def submit(mr_cluster, data, tmp_path):
         for place in ("--local", "--cluster"):
             out = tmp_path / place[2:]
             options = [place, "-D", "dfs.blocksize=4K", "--reducers", "3"]
-            mr_cluster.mrctl("submit", EXAMPLES / example, *options, *arguments, f"file:{out}", cwd=data)
+            mr_cluster.mrctl(
+                "submit", EXAMPLES / example, *options, *arguments, f"file:{out}", cwd=data
+            )
             outputs.append({path.name: path.read_bytes() for path in sorted(out.glob("part-*"))})
         assert outputs[0] == outputs[1]
         return [part.decode() for part in outputs[0].values()]
