@@ -17,6 +17,7 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, cast
 
 from mrcluster.api.job import Job
@@ -168,4 +169,15 @@ def open_job(spec: JobSpec, code_dir: Path) -> Job:
             f"Use Python {here}, or put the job in a file and run it with `mrctl submit`."
         )
     with importing.loading():
-        return cast(Job, pickle.loads((code_dir / "code/job.pickle").read_bytes()))
+        job, classes = pickle.loads((code_dir / "code/job.pickle").read_bytes())
+    _make_importable(classes)
+    return cast(Job, job)
+
+
+def _make_importable(classes: list[type]) -> None:
+    """Values are pickled with their class's name, which has to lead to it in every task."""
+    home = sys.modules["__job_classes__"] = ModuleType("__job_classes__")
+    for number, kind in enumerate(classes):
+        name = f"{kind.__name__}_{number}" if hasattr(home, kind.__name__) else kind.__name__
+        kind.__module__, kind.__qualname__ = home.__name__, name
+        setattr(home, name, kind)

@@ -23,6 +23,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file, protocol=pickle.HIGHEST_PROTOCOL)
         self.modules = modules
         self.holds_bytecode = False
+        self.classes: list[type] = []
+        """Those that travel whole, because no import would find them."""
 
     def reducer_override(self, obj: Any) -> Any:
         reduced = super().reducer_override(obj)
@@ -35,6 +37,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                     self.modules.add(instruction.argval, required=False)
         elif isinstance(obj, type | FunctionType) and reduced is NotImplemented:
             self.modules.add(obj.__module__)
+        elif isinstance(obj, type) and obj.__module__ != "builtins":
+            self.classes.append(obj)
         return reduced
 
 
@@ -43,7 +47,8 @@ def dump_job(job: Job, modules: Modules) -> tuple[bytes, str]:
     file = io.BytesIO()
     pickler = _Pickler(file, modules)
     try:
-        pickler.dump(job)
+        # The list has filled by the time that the pickler comes to it.
+        pickler.dump((job, pickler.classes))
     except (pickle.PicklingError, TypeError) as error:
         raise JobDefinitionError(
             f"The job can't be sent to its tasks: {error}. Open files, locks and connections "

@@ -82,15 +82,20 @@ class Assignment:
             raw = Reader(inner, unreadable, None if is_streamed(file) else file.size)
             yield Part(file.name, decompressed(cast(BinaryIO, raw), file.name), self.settings), raw
 
-    def _open_raw(self, file: InputFile) -> Any:
-        if file.HasField("local"):
-            return open_local(file)
-        if file.HasField("store_id"):
-            return self.env.open_stored(file)
+    @contextmanager
+    def _open_raw(self, file: InputFile) -> Iterator[Any]:
+        if not file.url:
+            with (
+                open_local(file) if file.HasField("local") else self.env.open_stored(file) as stream
+            ):
+                yield stream
+            return
         import fsspec
 
+        # The file system has to outlive the stream: that of an archive closes it.
         system, path = fsspec.url_to_fs(file.url)
-        return system.open(path, "rb", **({"block_size": 0} if is_streamed(file) else {}))
+        with system.open(path, "rb", **({"block_size": 0} if is_streamed(file) else {})) as stream:
+            yield stream
 
 
 def part_of(whole: Part, piece: Piece) -> Part:

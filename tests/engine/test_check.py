@@ -48,7 +48,8 @@ class Pair:
 def add(city, pairs):
     pairs = list(pairs)
     yield city, Pair(sum(p.total for p in pairs), sum(p.count for p in pairs))
-first = Step(lambda k, line: [(c, Pair(d, 1)) for c, d in reading(k, line)], add, add, output_value=Pair)
+pairs = lambda _, line: [(city, Pair(degrees, 1)) for city, degrees in reading(_, line)]
+first = Step(pairs, add, add, output_value=Pair)
 job = Job(steps=[first, Step(lambda city, pair: [(city, pair.total / pair.count)])])
 """
 
