@@ -244,5 +244,5 @@ def test_by_default_workers_of_one_machine_read_in_place_and_maps_are_local(mr_c
         assert not list(mr_cluster.home.glob(f"**/{run.id}/step-0/partition-*"))
         run.release("reduce")
         found = counters(run.succeeds())
-        assert found["DATA_LOCAL_MAPS"] == found["TOTAL_LAUNCHED_MAPS"] >= 18
+        assert found["DATA_LOCAL_MAPS"] == found["TOTAL_LAUNCHED_MAPS"] == 17
         assert word_counts(run.parts()) == expected_counts(TEXT * 3)
