@@ -13,6 +13,7 @@ from mrcluster.coordinator import effects
 from mrcluster.coordinator.journal import Journal, Row
 from mrcluster.coordinator.scheduler import TICK_S, Scheduler
 from mrcluster.coordinator.storage import Locations, Storage
+from mrcluster.proto.job_pb2 import Attempt
 from mrcluster.proto.worker_pb2 import Order, Report
 from pyhdfs_lite.errors import ClusterError, UnavailableError
 
@@ -136,6 +137,9 @@ class Driver:
                     elif action := self._prepare(effect):
                         actions.append(action)
             rows = [Row(*key, save.message.SerializeToString()) for key, save in saves.items()]
+        for save in saves.values():
+            if isinstance(save.message, Attempt):
+                _log_attempt(save.message)
         if rows or finished:
             for job_id, folders in self._journal.write(rows, finished).items():
                 if folders:
@@ -213,3 +217,10 @@ class Driver:
         for owner, folder in stagings.items():
             if owner not in self.unfinished and not self._journal.find_request(owner):
                 self._discard(effects.Discard(owner, [folder]))
+
+
+def _log_attempt(attempt: Attempt) -> None:
+    """A job's own error, or what a task printed, may quote its data: that stays out of the log."""
+    state, failure = Attempt.State.Name(attempt.state).lower(), attempt.result.failure
+    reason = "" if failure.kind == failure.JOB else failure.message.partition("\n")[0]
+    log.info("%s", f"{attempt.id}: {state} on {attempt.node}. {reason}".rstrip())

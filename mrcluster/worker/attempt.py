@@ -20,6 +20,8 @@ from mrcluster.worker.process import TaskProcess
 from pyhdfs_lite.errors import ClusterError
 
 T = TypeVar("T")
+MAX_OUTCOME_BYTES = 120 << 20
+"""It has to fit into one message to the coordinator."""
 _LAST_WORDS_S = 0.3
 
 
@@ -111,9 +113,7 @@ class Attempt:
         try:
             process.assign(assignment)
             outcome = self._supervise(process, limits)
-            # What a process still holds would count against its next task.
-            lean = limits.used_mb < 0.75 * self._launch.memory_mb
-            reusable = lean and not outcome.result.HasField("failure")
+            reusable = not outcome.result.HasField("failure") and limits.leaves_room()
             return outcome
         finally:
             with self._changed:
@@ -126,7 +126,7 @@ class Attempt:
     def _supervise(self, process: TaskProcess, limits: Limits) -> Outcome:
         while not self._killed:
             if outcome := self._listen(process):
-                return outcome
+                return self._vet(outcome)
             failure = limits.check(self._progress.ticks)
             if failure:
                 process.ask_for_last_words()
@@ -139,6 +139,21 @@ class Attempt:
                 failure.location.CopyFrom(self._progress.location)
                 return _failed(failure)
         raise _KilledError
+
+    def _vet(self, outcome: Outcome) -> Outcome:
+        failure, folder = outcome.result.failure, self.job.site.folder
+        if failure.kind == Failure.ENVIRONMENT and failure.message.startswith("[Errno"):
+            free_mb = shutil.disk_usage(folder).free >> 20
+            failure.message += (
+                f". Its scratch folder is {folder}, on a disk with {free_mb} MB free."
+            )
+        if outcome.ByteSize() > MAX_OUTCOME_BYTES:
+            message = (
+                f"The task's splits or counters take more than {MAX_OUTCOME_BYTES >> 20} MiB to "
+                "describe. Use fewer input files, larger splits or fewer counters."
+            )
+            return _failed(Failure(kind=Failure.JOB, message=message))
+        return outcome
 
     def _listen(self, process: TaskProcess) -> Outcome | None:
         for update in process.poll(CHECK_EVERY_S, self._log):

@@ -4,15 +4,13 @@ import os
 import signal
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+import psutil
 
 from mrcluster.job.settings import NAMES
 from mrcluster.proto.task_pb2 import Failure
 from mrcluster.proto.worker_pb2 import Launch
 from mrcluster.worker.process import TaskProcess
-
-if TYPE_CHECKING:
-    import psutil
 
 CHECK_EVERY_S = 0.1
 FROZEN_S = 5.0
@@ -24,19 +22,16 @@ class Limits:
     """Time passes only while the worker itself runs, so a machine that slept fails no task."""
 
     def __init__(self, launch: Launch, process: TaskProcess) -> None:
-        self.used_mb = 0
         self._launch, self._process = launch, process
         self._checked_s, self._checks = time.monotonic(), 0
         self._ticks, self._stalled_s, self._frozen_s = 0, 0.0, 0.0
-        self._family: list[psutil.Process] = []
+        self._children: list[int] = []
         self._fresh_bytes = 0
 
     def check(self, ticks: int) -> Failure | None:
         elapsed_s = time.monotonic() - self._checked_s
         if elapsed_s < CHECK_EVERY_S:
             return None
-        import psutil  # A short task never needs it.
-
         self._checked_s, elapsed_s = self._checked_s + elapsed_s, min(elapsed_s, 1)
         pid, launch = self._process.pid, self._launch
         self._stalled_s = self._stalled_s + elapsed_s if pid and ticks == self._ticks else 0
@@ -48,13 +43,14 @@ class Limits:
             if self._frozen_s > FROZEN_S:
                 os.kill(main.pid, signal.SIGKILL)
                 return Failure(message="The task's process was stopped by a signal.")
-            if pid:
-                self._measure(main)
-        if self.used_mb > launch.memory_mb:
+            self._checks += 1
+            if pid and self._checks % _LIST_CHILDREN_EVERY == 3:  # It reads all of /proc.
+                self._children = [child.pid for child in main.children(recursive=True)]
+        if pid and (used_mb := self._used_mb()) > launch.memory_mb:
             name = NAMES["reduce_memory_mb" if launch.task.HasField("reduce") else "map_memory_mb"]
             return Failure(
                 kind=Failure.JOB,
-                message=f"The task was ended for using {self.used_mb} MB of memory: its budget is "
+                message=f"The task was ended for using {used_mb} MB of memory: its budget is "
                 f"{launch.memory_mb} MB. Keep less in memory, or raise it with -D {name}=N.",
             )
         if launch.timeout_s and self._stalled_s > launch.timeout_s and not self._frozen_s:
@@ -66,26 +62,23 @@ class Limits:
             )
         return None
 
-    def _measure(self, main: "psutil.Process") -> None:
+    def leaves_room(self) -> bool:
+        """Whether the process is fit for another task, against which its memory would count."""
+        return self._used_mb() < self._launch.memory_mb / 3
+
+    def _used_mb(self) -> int:
         """What the process and its children hold, beyond what a fresh task process does."""
-        import psutil
-
-        if not self._checks:
-            with suppress(psutil.Error):
-                self._fresh_bytes = _own_bytes(psutil.Process(self._process.zygote_pid))
-        self._checks += 1
-        if self._checks % _LIST_CHILDREN_EVERY == 3:  # This reads the whole process table.
-            self._family = main.children(recursive=True)
-        used = _own_bytes(main) - self._fresh_bytes
-        for child in self._family:
-            with suppress(psutil.Error):
-                used += _own_bytes(child)
-        self.used_mb = used >> 20
+        self._fresh_bytes = self._fresh_bytes or _own_bytes(self._process.zygote_pid)
+        used = sum(map(_own_bytes, [self._process.pid, *self._children]))
+        return (used - self._fresh_bytes) >> 20
 
 
-def _own_bytes(process: "psutil.Process") -> int:
+def _own_bytes(pid: int) -> int:
     """Mapped files do not count: the system can drop them."""
-    memory = process.memory_info()
+    try:
+        memory = psutil.Process(pid).memory_info()
+    except psutil.Error:
+        return 0
     return int(memory.rss - getattr(memory, "shared", 0))
 
 

@@ -18,7 +18,7 @@ MAP_BYTES = 64 << 20
 
 
 class Link:
-    """A stream: in order, and until it breaks. While its worker is cut off, nothing gets through."""
+    """A stream: in order, and until it breaks. Nothing passes while its worker is cut off."""
 
     def __init__(self, world, worker):
         self.world, self.worker, self.open = world, worker, True
