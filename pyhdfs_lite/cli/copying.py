@@ -12,7 +12,7 @@ import click
 
 from pyhdfs_lite import errors, globs
 from pyhdfs_lite.cli.progress import Bar
-from pyhdfs_lite.cli.shell import PATH, Shell, command, flag, harmless, local_path
+from pyhdfs_lite.cli.shell import PATH, PathOrLocal, Shell, command, flag, harmless, local_path
 from pyhdfs_lite.client import FileStatus
 from pyhdfs_lite.settings import parse_size
 from pyhdfs_lite.transfer import Transfer, contents, saving
@@ -115,7 +115,7 @@ def _local_targets(shell: Shell, names: Sequence[str], destination: str) -> list
 @command
 @_copy_options
 @harmless("-ignoreCrc")
-@click.argument("arguments", metavar="PATH... [LOCAL]", nargs=-1, required=True)
+@click.argument("arguments", metavar="PATH... [LOCAL]", type=PathOrLocal(), nargs=-1, required=True)
 def get(shell: Shell, arguments: Sequence[str], **options: Any) -> None:
     """Copy files and directories to this machine. Each file appears whole or not at all."""
     *patterns, destination = arguments if len(arguments) > 1 else [*arguments, "."]

@@ -58,6 +58,13 @@ class StorePath(click.ParamType):  # type: ignore[type-arg]
         return [CompletionItem(folder + s.name + "/" * s.is_dir) for s in found]
 
 
+class PathOrLocal(StorePath):
+    """Completes like a path in the store, and leaves it to the command to say if it must be one."""
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return value
+
+
 PATH = StorePath()
 
 

@@ -1,0 +1,58 @@
+"""Which path goes where in a `put`, `get` or `copy`, by fsspec's rules."""
+
+import glob
+import os
+import posixpath
+from typing import Any
+
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import stringify_path
+
+
+class _Recorder:
+    """Stands in for a file system while fsspec's own method runs, and notes each file's copy."""
+
+    def __init__(self, fs: Any) -> None:
+        self._fs = fs
+        self.pairs: list[tuple[Any, Any]] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._fs, name)
+
+    def put_file(self, source: Any, target: Any, **_: Any) -> None:
+        self.pairs.append((source, target))
+
+    get_file = cp_file = put_file
+
+
+def is_folder(fs: Any, path: Any) -> bool:
+    return bool(stringify_path(path).endswith("/") or fs.isdir(path))
+
+
+def plan(
+    fs: Any, method: str, source: Any, target: Any, recursive: bool, maxdepth: int | None
+) -> tuple[list[tuple[Any, Any]], bool]:
+    """Pairs of source and target, and whether the entries of folders are still to be added."""
+    source, target = (
+        [stringify_path(each) for each in side] if isinstance(side, list) else stringify_path(side)
+        for side in (source, target)
+    )
+    local = LocalFileSystem()
+    origin = local if method == "put" else fs
+    destination = local if method == "get" else fs
+    if isinstance(source, str) and isinstance(target, str):
+        # fsspec would take `a[1].txt` for a glob, and its target for a directory.
+        if glob.has_magic(source) and maxdepth is None and origin.exists(source):
+            if origin.isdir(source) and not recursive:
+                return [], False
+            into = is_folder(destination, target) and not source.endswith("/")
+            source, target = origin._strip_protocol(source), destination._strip_protocol(target)
+            name = posixpath.basename(source)
+            return [(source, posixpath.join(target, name) if into else target)], True
+    elif method == "put" and isinstance(target, str):
+        source = [glob.escape(each) if os.path.exists(each) else each for each in source]
+    recorder = _Recorder(fs)
+    copy = getattr(AbstractFileSystem, method)
+    copy(recorder, source, target, recursive=recursive, maxdepth=maxdepth)
+    return recorder.pairs, False
