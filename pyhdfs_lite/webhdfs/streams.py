@@ -111,12 +111,11 @@ async def receive_file(call: Call, pool: Executor) -> web.StreamResponse:
         received, size = [], 0
         while size < _STEP_BYTES:
             async with asyncio.timeout(IDLE_S):
-                piece, at_chunk_end = await body.readchunk()
-            if not piece and not at_chunk_end:
-                break
+                if not (piece := await body.readany()):
+                    break
             received.append(piece)
             size += len(piece)
-        return received if size else []
+        return received
 
     received = await receive()
     if not received and not call.flag(SECOND_STEP):
