@@ -91,9 +91,9 @@ def test_local_runs_here_and_can_read_the_store(mr_cluster):
     assert "runs on this machine" in told and parts("out") == ANSWER
 
 
-def test_a_wrong_token_is_named(mr_cluster, monkeypatch):
-    monkeypatch.setenv("MRCLUSTER_TOKEN", "wrong")
-    message = refused("submit", WORDCOUNT, "./input", "./out")
+def test_a_wrong_token_is_named(mr_cluster):
+    env = {**os.environ, "MRCLUSTER_TOKEN": "wrong"}
+    message = refused("submit", WORDCOUNT, "./input", "./out", env=env)
     assert "token was refused" in message and "mrctl env" in message
 
 
