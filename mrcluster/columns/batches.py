@@ -28,10 +28,9 @@ def to_arrow(column: Column | list[Any]) -> pa.Array:
         if fields := col.tuple_fields(column):
             names = [f"f{i}" for i in range(len(fields))]
             return pa.StructArray.from_arrays(list(map(to_arrow, fields)), names)
+        if named := col.dict_fields(column):
+            return pa.StructArray.from_arrays(list(map(to_arrow, named.values())), list(named))
         if not col.is_pickled(column):
-            nested = column.flatten() if isinstance(column, pa.StructArray) else []
-            if any(map(col.is_pickled, nested)):
-                return pa.StructArray.from_arrays(list(map(to_arrow, nested)), column.type.names)
             return column
         column = col.to_objects(column)
     try:

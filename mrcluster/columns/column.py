@@ -1,8 +1,8 @@
 """A column of keys or values, which gives back exactly the objects that went in.
 
 It is a `Constant`, or an Arrow array. Objects of one plain type make an array of that type, tuples
-of one length make a struct of such columns, and anything else is pickled, one object to a row.
-Which form a column takes never changes a result.
+of one length and dicts with the same keys make a struct of such columns, and anything else is
+pickled, one object to a row. Which form a column takes never changes a result.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import chain, repeat
+from functools import cache
+from itertools import chain
 from types import NoneType
 from typing import Any, TypeAlias
 
@@ -73,8 +74,13 @@ class Pickled(bytes):
 
 def freeze(value: Any) -> Any:
     """A stand-in for `value` that later changes to it do not reach."""
-    if type(value) is tuple and SCALARS.issuperset(map(type, value)):
-        return value
+    kind = type(value)
+    if kind is tuple or kind is dict:
+        for field in value if kind is tuple else value.values():
+            if type(field) not in SCALARS:
+                break
+        else:
+            return value if kind is tuple else value.copy()
     return Pickled(_dump(value))
 
 
@@ -104,8 +110,19 @@ def from_objects(items: Sequence[Any]) -> pa.Array:
         elif kinds == {tuple} and 0 < len(items[0]) <= _WIDEST_TUPLE:
             with suppress(ValueError):  # Of unequal lengths.
                 return tuples([from_objects(field) for field in zip(*items, strict=True)])
+        elif kinds == {dict} and (struct := _rows(items)) is not None:
+            return struct
     pickles = [item if type(item) is Pickled else _dump(item) for item in items]
     return pa.StructArray.from_arrays([pa.array(pickles, pa.binary())], [_PICKLE])
+
+
+def _rows(items: Sequence[dict[Any, Any]]) -> pa.Array | None:
+    names = list(items[0])
+    plain = 0 < len(names) <= _WIDEST_TUPLE and set(map(type, names)) == {str}
+    if not (plain and "".join(names).isprintable() and all(map(names.__eq__, map(list, items)))):
+        return None
+    fields = [from_objects(field) for field in zip(*map(dict.values, items), strict=True)]
+    return None if any(map(tuple_fields, fields)) else pa.StructArray.from_arrays(fields, names)
 
 
 def _small_integers(items: Any) -> pa.Array | None:
@@ -158,6 +175,14 @@ def tuple_fields(column: Column) -> list[pa.Array]:
     return list(column.flatten()) if names and names[0].startswith(_FIELD) else []  # type: ignore[union-attr]
 
 
+def dict_fields(column: Column) -> dict[str, pa.Array]:
+    """The columns of a dict's fields. Empty for any other column, and if some rows are None."""
+    if not isinstance(column, pa.StructArray) or column.null_count:
+        return {}
+    fields = dict(zip(column.type.names, column.flatten(), strict=True))  # type: ignore[union-attr]
+    return {} if next(iter(fields), "").startswith("\0") else fields
+
+
 def is_pickled(column: Column) -> bool:
     return not isinstance(column, Constant) and bool(column.type == _PICKLED)
 
@@ -172,12 +197,20 @@ def to_objects(column: Column) -> list[Any]:
         objects = list(zip(*map(to_objects, fields), strict=True))
     elif column.type in _PYTHON_TYPES and not column.null_count:
         objects = column.to_numpy(zero_copy_only=False).tolist()
-    elif isinstance(column, pa.StructArray) and column.type.num_fields and not column.null_count:
-        rows = zip(*map(to_objects, column.flatten()), strict=True)
-        objects = list(map(dict, map(zip, repeat(column.type.names), rows)))
+    elif named := dict_fields(column):
+        objects = _dict_maker(len(named))(*named, *map(to_objects, named.values()))
     else:
         objects = column.to_pylist()
     return objects
+
+
+@cache
+def _dict_maker(width: int) -> Any:
+    """`(*names, *columns) -> dicts`. A dict display is twice as fast as `dict(zip(...))`."""
+    names, columns, cells = ([f"{letter}{i}" for i in range(width)] for letter in "ncv")
+    display = ", ".join(map("{}: {}".format, names, cells))
+    loop = f"for {', '.join(cells)}, in zip({', '.join(columns)})"
+    return eval(f"lambda {', '.join(names + columns)}: [{{{display}}} {loop}]")
 
 
 def python_types(column: Column) -> set[type]:
@@ -185,7 +218,9 @@ def python_types(column: Column) -> set[type]:
         return {type(column.value)}
     if column.type in _PYTHON_TYPES and not column.null_count:
         return {_PYTHON_TYPES[column.type]}
-    return {tuple} if tuple_fields(column) else set(map(type, to_objects(column)))
+    if tuple_fields(column) or dict_fields(column):
+        return {tuple if tuple_fields(column) else dict}
+    return set(map(type, to_objects(column)))
 
 
 def spread(column: Column) -> pa.Array:
@@ -208,9 +243,11 @@ def concat(columns: Sequence[Column]) -> Column:
     kinds = {array.type for array in arrays}
     if len(kinds) == 1:
         return pa.concat_arrays(arrays)
-    fields = list(map(tuple_fields, arrays))
-    if fields[0] and len(set(map(len, fields))) == 1:
-        return tuples([concat(parts) for parts in zip(*fields, strict=True)])
+    if all(tuple_fields(array) or dict_fields(array) for array in arrays):
+        names, *other_names = {tuple(kind.names) for kind in kinds}
+        if not other_names:
+            fields = zip(*(array.flatten() for array in arrays), strict=True)
+            return pa.StructArray.from_arrays(list(map(concat, fields)), names)
     kind, *others = kinds - {pa.null()}
     if not others and kind in _PYTHON_TYPES:
         return pa.concat_arrays([array.cast(kind) for array in arrays])

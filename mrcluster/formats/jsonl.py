@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column
@@ -16,7 +19,7 @@ from mrcluster.formats import rendering
 from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, around
 from mrcluster.formats.lines import TextInput
 
-_DECODER = json.JSONDecoder()
+_FAST, _DECODER = msgspec.json.Decoder(), json.JSONDecoder()
 
 
 @dataclass(kw_only=True)
@@ -34,11 +37,13 @@ class JSONLines(TextInput, OutputFormat):
         for batch in self.decoded(part):
             yield from [batch] if isinstance(batch, BadRecord) else _parse(batch)
 
-    def encode_batch(self, keys: pa.Array, values: Column) -> bytes:
-        pairs = zip(col.to_objects(keys), col.to_objects(values), strict=True)
-        rows = [value if key is None else {"key": key, "value": value} for key, value in pairs]
-        # A lone surrogate becomes its JSON escape.
-        return "\n".join([*map(rendering.to_json, rows), ""]).encode(errors="backslashreplace")
+    def encode_batch(self, keys: pa.Array, values: Column) -> Any:
+        bare, lines = rendering.json_column(col.spread(values)), None
+        if keys.null_count < len(keys):
+            key = rendering.json_column(keys)
+            lines = rendering.join(b'{"key": ', key, b', "value": ', bare, b"}")
+            lines = pc.if_else(pc.equal(key, b"null"), bare, lines)
+        return col.to_offsets(rendering.join(bare if lines is None else lines, b"\n"))[1].data
 
     def read_back(self, part: Part) -> Iterator[tuple[Any, Any]]:
         for batch in JSONLines().batches(part):
@@ -54,13 +59,9 @@ def _as_key(key: Any) -> Any:
 
 def _parse(batch: Records) -> Iterator[Records | BadRecord]:
     lines = col.to_objects(batch.values)
-    try:
-        # The decoder's scanner alone, which is right if each value fills its line exactly.
-        values, ends = zip(*map(_DECODER.scan_once, lines, [0] * len(lines)), strict=True)  # type: ignore[attr-defined]
-        if list(ends) == list(map(len, lines)):
-            return iter([Records(batch.positions, list(values))])
-    except (ValueError, RecursionError):
-        pass
+    with suppress(ValueError, RecursionError, msgspec.DecodeError):
+        return iter([Records(batch.positions, list(map(_FAST.decode, lines)))])
+    # The standard library also reads what it writes beyond JSON: NaN, and lone surrogates.
     positions, parsed, bad = [], [], []
     for position, line in zip(batch.positions.tolist(), lines, strict=True):
         try:

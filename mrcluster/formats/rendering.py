@@ -17,6 +17,7 @@ from mrcluster.columns import keys as key_codec
 from mrcluster.columns.column import Column, EmitError
 
 _CAST = (pa.int64(), pa.date32())
+_ESCAPED = bytes([*range(32), *b'"\\'])
 
 
 def _plain(value: Any) -> Any:
@@ -41,6 +42,49 @@ def to_json(value: Any) -> str:
         return _JSON.encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise EmitError(f"{col.shorten(value)} can't be written: {error}. Convert it.") from None
+
+
+def json_column(column: pa.Array) -> pa.Array:
+    """`to_json` of each, as bytes. A lone surrogate becomes its JSON escape."""
+    parts: list[Any] = []
+    if fields := col.tuple_fields(column):
+        return join(b"[", pc.binary_join_element_wise(*map(json_column, fields), b", "), b"]")
+    if named := col.dict_fields(column):
+        for name, field in named.items():
+            parts += [f"{', ' if parts else '{'}{to_json(name)}: ".encode(), json_column(field)]
+        return join(*parts, b"}")
+    if column.type in (pa.int64(), pa.bool_()):
+        return column.cast(pa.string()).view(pa.binary()).fill_null(b"null")
+    if column.type == pa.string() and not holds_any(column, _ESCAPED):
+        return join(b'"', column.view(pa.binary()), b'"').fill_null(b"null")
+    objects = col.to_objects(column)
+    finite = column.type == pa.float64() and pc.all(pc.is_finite(column), skip_nulls=False).as_py()
+    texts = map(repr if finite else to_json, objects)
+    return pa.array([text.encode(errors="backslashreplace") for text in texts], pa.binary())
+
+
+def holds_any(texts: pa.Array, octets: bytes) -> bool:
+    data = col.to_offsets(texts)[1].tobytes()
+    return any(map(data.__contains__, octets))
+
+
+def join(*parts: Any) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, b"")
+
+
+def cells(column: pa.Array) -> pa.Array:
+    """`to_cell` of each, as bytes, but null for None."""
+    if column.type in _CAST:
+        column = column.cast(pa.string())
+    if column.type in (pa.string(), pa.binary()):
+        return column.view(pa.binary())
+    if col.dict_fields(column):
+        return json_column(column)
+    objects = col.to_objects(column)
+    if column.type == pa.float64() and not column.null_count and objects:
+        return cells(col.from_text(list(map(repr, objects))))
+    texts = [None if item is None else to_bytes(to_cell(item)) for item in objects]
+    return pa.array(texts, pa.binary())
 
 
 def to_cell(value: Any) -> str:
@@ -81,25 +125,24 @@ def text_lines(keys: pa.Array, values: Column, separator: bytes) -> Any:
         sides = [pc.coalesce(joined, key, value, b"")]
     else:
         sides = [key, separator, value]
-    lines = pc.binary_join_element_wise(*sides, b"\n", b"")
-    data = col.to_offsets(lines)[1]
-    if np.count_nonzero(data == 10) != len(lines) or (data == 13).any():
-        broken = next(t for t in col.to_objects(lines) if b"\n" in t[:-1] or b"\r" in t)
-        raise EmitError(
-            f"The output line {col.shorten(broken[:-1].decode(errors='replace'))} has a line "
-            'break in it, so it would read back as two. Remove it, or use output_format="jsonl".'
-        )
-    return data.data
+    lines = join(*sides, b"\n")
+    if any(holds_any(side, b"\r\n") for side in (key, value)):
+        # The bytes may also be those of a null, which is left out.
+        for line in col.to_objects(lines):
+            if b"\n" in line[:-1] or b"\r" in line:
+                raise EmitError(
+                    f"The output line {col.shorten(line[:-1].decode(errors='replace'))} has a line "
+                    'break, so it would read back as two. Remove it, or use output_format="jsonl".'
+                )
+    return col.to_offsets(lines)[1].data
 
 
 def _side(column: pa.Array, separator: bytes) -> pa.Array:
     if fields := col.tuple_fields(column):
-        cells = (_side(field, separator).fill_null(b"") for field in fields)
-        return pc.binary_join_element_wise(*cells, separator)
-    if column.type in _CAST:
-        column = column.cast(pa.string())
-    if column.type in (pa.string(), pa.binary()):
-        return column.view(pa.binary())
+        sides = (_side(field, separator).fill_null(b"") for field in fields)
+        return pc.binary_join_element_wise(*sides, separator)
+    if not col.is_pickled(column):
+        return cells(column)
     texts = [None if item is None else _joined(item, separator) for item in col.to_objects(column)]
     return pa.array(texts, pa.binary())
 

@@ -62,8 +62,9 @@ key_kinds = st.one_of(
     st.tuples(st.sampled_from(KINDS), st.sampled_from(KINDS)).map(lambda two: st.tuples(*two)),
 )
 containers = st.lists(scalars, max_size=2) | st.dictionaries(texts, scalars, max_size=2)
+rows = st.fixed_dictionaries({"a": integers | st.none(), "b": texts, "c": scalars | containers})
 value_kinds = key_kinds | st.sampled_from(
-    [st.just(1), st.just(None), containers, containers | scalars]
+    [st.just(1), st.just(None), rows, containers, containers | scalars]
 )
 
 

@@ -7,11 +7,14 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from mrcluster import Job, JobFailedError, batch, formats, reducers
+from mrcluster.columns.column import EmitError, from_objects
+from mrcluster.formats import rendering
 from tests.engine.harness import cramped, records, run
+from tests.engine.reference import value_kinds
 
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5),
@@ -162,3 +165,23 @@ def test_compression_by_hadoops_settings():
     codec = {"mapred.output.compression.codec": "org.apache.hadoop.io.compress.BZip2Codec"}
     result = run(Job(), "a", settings=codec)
     assert (list(result.files), result.pairs) == (["part-m-00000.bz2"], [("0", "a")])
+
+
+@pytest.mark.slow
+@given(value_kinds.flatmap(lambda kind: st.lists(kind, min_size=1, max_size=5)))
+def test_a_column_is_written_as_its_values_are_one_by_one(values):
+    try:
+        expected = [rendering.to_json(value).encode(errors="backslashreplace") for value in values]
+        cells = [None if v is None else rendering.to_bytes(rendering.to_cell(v)) for v in values]
+    except EmitError:
+        reject()
+    column = from_objects(values)
+    assert rendering.json_column(column).to_pylist() == expected
+    assert rendering.cells(column).to_pylist() == cells
+
+
+@pytest.mark.parametrize(
+    "line", [str(10**30), "NaN", "-0.0", "1e400", '"\\ud800"', '{"a":1,"a":2}']
+)
+def test_json_is_read_as_python_reads_it(line):
+    assert repr(records("jsonl", line)) == repr([(0, json.loads(line))])
