@@ -22,6 +22,7 @@ COMMANDS = {
     "up": "Start a cluster on this machine, in the background.",
     "down": "Stop the local cluster and keep its data.",
     "status": "Show the cluster's processes.",
+    "ui": "Open the cluster's web page, signed in.",
     "env": "Print the `export` lines that other tools need.",
     "doctor": "Check what usually goes wrong, and say how to fix it.",
     "connect": "Use a cluster that runs in Docker or on other machines.",

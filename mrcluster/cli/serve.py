@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from mrcluster import logs
 from mrcluster.launch import process, roles, serve
 from pyhdfs_lite.settings import Settings, parse_defines
 
@@ -44,6 +45,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path, resolve_path=True)
     help="Touch ROLE under it every few seconds while calls are answered.",
 )
 @click.option("-D", "pairs", metavar="KEY=VALUE", multiple=True, help="Override a store setting.")
+@click.option("--log-file", type=Path, hidden=True)
 @click.option("--pid-file", type=Path, hidden=True)
 @click.option("--stop-with-stdin", is_flag=True, hidden=True)
 def command(
@@ -56,6 +58,7 @@ def command(
     share: int,
     health_dir: Path | None,
     pairs: tuple[str, ...],
+    log_file: Path | None,
     pid_file: Path | None,
     stop_with_stdin: bool,
 ) -> None:
@@ -84,4 +87,5 @@ def command(
         rack=rack or "",
         share=share,
     )
+    logs.configure(settings.section("log", logs.LogSettings), role, place.node, log_file)
     serve.serve(role, settings, place, health_dir)

@@ -35,7 +35,7 @@ def command(nodes: int | None, defines: dict[str, str]) -> None:
         f"{did}.\n"
         f"  nodes  {sum(member.role == 'datanode' for member in members)}\n"
         f"  data   {cluster.root}\n"
-        f"  web    http://{web.address}\n"
+        f"  web    http://{web.address}  (`mrctl ui` opens it, signed in)\n"
         "`dfs` and `mrctl submit` now use it. `mrctl down` stops it and keeps the data.",
         err=True,
     )

@@ -144,6 +144,7 @@ class LocalCluster:
                 f"--listen={member.address}",
                 f"--node={member.node}",
                 f"--data-dir={member.data_dir.parent}",
+                f"--log-file={member.daemon.log_file}",
                 f"--pid-file={member.daemon.pid_file}",
             ]
             if member.role == "worker":

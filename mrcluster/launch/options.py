@@ -7,6 +7,7 @@ from typing import Any
 from mrcluster.coordinator.settings import EngineSettings
 from mrcluster.job.settings import normalise
 from mrcluster.launch.connection import WebSettings
+from mrcluster.logs import LogSettings
 from pyhdfs_lite.settings import Settings, StoreSettings, define, define_names, setting
 
 MAX_LOCAL_NODES = 64
@@ -17,7 +18,11 @@ class LocalSettings:
     nodes: int = setting(4, least=1, most=MAX_LOCAL_NODES)
 
 
-SERVER_SECTIONS: dict[str, type] = {"store": StoreSettings, "engine": EngineSettings}
+SERVER_SECTIONS: dict[str, type] = {
+    "store": StoreSettings,
+    "engine": EngineSettings,
+    "log": LogSettings,
+}
 
 
 def changes_for(defines: Mapping[str, str]) -> dict[str, dict[str, Any]]:
