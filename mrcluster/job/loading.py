@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from mrcluster.api.job import Job
+from mrcluster.compat.mrjob import stand_in
 from mrcluster.job import importing
 from mrcluster.job.errors import JobDefinitionError, MRClusterError, SettingError
 
@@ -24,20 +28,35 @@ def load_job(target: str, arguments: Sequence[str] = ()) -> Job:
         )
     path = Path(file).resolve()
     before = set(sys.modules)
-    module = _import(path, file)
-    job, name = _choose(module, file, name)
-    if arguments:
-        raise SettingError(f"{file} takes no arguments after `--`. Pass them as -D key=value.")
+    stand_in()
+    with _explained(file):
+        module = importing.import_file(path)
+    found, name = _choose(module, file, name)
+    if isinstance(found, Job):
+        if arguments:
+            raise SettingError(f"{file} takes no arguments after `--`. Pass them as -D key=value.")
+        job = found
+    else:
+        from mrcluster.compat.mrjob.building import build
+
+        with _explained(file, may_exit=True):
+            job = build(found, name, path, list(arguments))
+        name = ""  # The file holds no such job, so it travels as a pickle.
     job.origin = importing.Origin(path, name, frozenset(sys.modules.keys() - before))
     return job
 
 
-def _import(path: Path, shown: str) -> ModuleType:
+@contextmanager
+def _explained(shown: str, may_exit: bool = False) -> Iterator[None]:
+    """`may_exit` is for a job's own `--help`."""
     try:
-        return importing.import_file(path)
+        yield
     except MRClusterError as error:
-        raise JobDefinitionError(f"{shown}: {error}") from None
+        kind = SettingError if may_exit and isinstance(error, SettingError) else JobDefinitionError
+        raise kind(f"{shown}: {error}") from None
     except (Exception, SystemExit) as error:
+        if may_exit and isinstance(error, SystemExit):
+            raise
         advice = "Fix that and run it again."
         if isinstance(error, ModuleNotFoundError):
             advice = f"Install `{error.name}` here too: the job is read on this machine first."
@@ -46,8 +65,9 @@ def _import(path: Path, shown: str) -> ModuleType:
         ) from None
 
 
-def _choose(module: ModuleType, shown: str, name: str) -> tuple[Job, str]:
-    jobs = {key: value for key, value in vars(module).items() if isinstance(value, Job)}
+def _choose(module: ModuleType, shown: str, name: str) -> tuple[Any, str]:
+    jobs: dict[str, Any] = {k: value for k, value in vars(module).items() if isinstance(value, Job)}
+    jobs = jobs or _mrjob_classes(module, name)
     if not jobs:
         raise JobDefinitionError(
             f"{shown} defines no job. Add `job = Job(mapper=..., reducer=...)` at its top level."
@@ -59,3 +79,19 @@ def _choose(module: ModuleType, shown: str, name: str) -> tuple[Job, str]:
         choices = ", ".join(f"{shown}:{each}" for each in jobs)
         raise JobDefinitionError(f"{shown} {problem}. Name one of: {choices}")
     return jobs[name], name
+
+
+def _mrjob_classes(module: ModuleType, name: str) -> dict[str, Any]:
+    """Unless one is named: those that the file runs, or else those that it defines."""
+    base = getattr(sys.modules.get("mrjob.job"), "MRJob", None)
+    found = {
+        key: value
+        for key, value in vars(module).items()
+        if base and isinstance(value, type) and issubclass(value, base) and value is not base
+    }
+    if name or len(found) < 2:
+        return found
+    tree = ast.parse(Path(str(module.__file__)).read_bytes())
+    calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    run = {k: v for k, v in found.items() if {f"{k}.run", f"{k}().run"} & calls}
+    return run or {k: v for k, v in found.items() if v.__module__ == module.__name__} or found

@@ -1,0 +1,109 @@
+"""Lines in bulk: from bytes and back, and cut into fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcluster.columns import column as col
+from mrcluster.columns.column import Column, Constant, Integers
+
+
+def split(text: bytes) -> pa.Array:
+    """`text` ends with a line feed."""
+    stops = np.flatnonzero(np.frombuffer(text, np.uint8) == 10)
+    offsets = np.zeros(len(stops) + 1, np.int32)
+    np.subtract(stops, np.arange(len(stops)), out=offsets[1:], casting="unsafe")
+    return col.from_offsets(offsets, text.translate(None, b"\n"))
+
+
+def text(lines: pa.Array, repeats: Integers | None = None) -> memoryview:
+    """Each line with a line feed, as many times as `repeats` says."""
+    ended = join(lines, b"\n")
+    if repeats is not None and repeats.max(initial=1) > 1:
+        ended = pc.binary_repeat(ended, pa.array(np.ascontiguousarray(repeats)))
+    return col.to_offsets(ended)[1].data
+
+
+def each(texts: Iterable[bytes]) -> Iterator[bytes]:
+    """The lines of texts that end with a line feed, as objects."""
+    for whole in texts:
+        yield from whole.split(b"\n")[:-1]
+
+
+def join(*parts: pa.Array | bytes) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, b"")
+
+
+def lengths(lines: pa.Array) -> Integers:
+    return np.diff(col.to_offsets(lines)[0]).astype(np.int64)
+
+
+def slices(lines: pa.Array, starts: Any, stops: Any) -> pa.Array:
+    """`line[start:stop]` of each, where 0 <= start <= stop <= len(line)."""
+    offsets, data = col.to_offsets(lines)
+    edges = np.empty(2 * len(lines), np.int32)
+    edges[0::2], edges[1::2] = offsets[:-1] + starts, offsets[:-1] + stops
+    if not len(edges):
+        return lines
+    return col.from_offsets(edges, data).take(np.arange(0, len(edges), 2))
+
+
+def find(lines: pa.Array, separator: bytes, nth: int) -> Integers:
+    """Where each line's nth separator starts, counting from 1, or else the line's length."""
+    ends = lengths(lines)
+    starts, rest = np.zeros_like(ends), lines
+    while True:
+        found = pc.find_substring(rest, separator).to_numpy()
+        places: Integers = np.where(found < 0, ends, starts + found)
+        nth -= 1
+        if not nth or (found < 0).all():
+            return places
+        starts = np.minimum(places + len(separator), ends)
+        rest = slices(lines, starts, ends)
+
+
+def condensed(values: pa.Array) -> Any:
+    """The one value that all rows have, if they do. The shuffle then carries only a count."""
+    first = values[0]
+    if values.null_count:
+        return None if values.null_count == len(values) else values
+    return first.as_py() if pc.all(pc.equal(values, first)).as_py() else values
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A line's key is what comes before its nth separator. With fewer, all of it is the key."""
+
+    separator: bytes = b"\t"
+    fields: int = 1
+
+    def keys(self, lines: pa.Array) -> pa.Array:
+        return slices(lines, 0, find(lines, self.separator, self.fields))
+
+    def pairs(self, lines: pa.Array) -> tuple[pa.Array, pa.Array]:
+        """The value is null where the line has too few separators."""
+        places, ends = find(lines, self.separator, self.fields), lengths(lines)
+        values = slices(lines, np.minimum(places + len(self.separator), ends), ends)
+        if (whole := places == ends).any():
+            values = pc.if_else(whole, None, values)
+        return slices(lines, 0, places), values
+
+    def rejoined(self, lines: pa.Array, separator: bytes, pad: bool = False) -> pa.Array:
+        """With another separator after the key. `pad` adds it to a line that has no value."""
+        if separator == self.separator and not pad:
+            return lines
+        keys, values = self.pairs(lines)
+        return of_pairs(keys, values.fill_null(b"") if pad else values, separator)
+
+
+def of_pairs(keys: pa.Array, values: Column, separator: bytes = b"\t") -> pa.Array:
+    if isinstance(values, Constant):
+        return keys if values.value is None else join(keys, separator + values.value)
+    joined = join(keys, separator, values.cast(pa.binary()))
+    return pc.coalesce(joined, keys) if joined.null_count else joined

@@ -1,0 +1,1 @@
+"""What an mrjob job imports. The names and their behaviour are those of mrjob 0.7."""

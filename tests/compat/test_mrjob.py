@@ -1,0 +1,125 @@
+"""mrjob jobs through `mrctl submit`, against mrjob's own local runner."""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+import pytest
+
+from tests.compat.helpers import TEXT, mrctl, output_of, write
+from tests.support import require
+
+pytestmark = pytest.mark.slow
+OPTIONS = "--least 3 --upper --extra lists/extra.txt -D my.given=yes --cmdenv MINE=1".split()  # noqa: SIM905
+CLASSES = "WordCount Steps InitAndFinal Values SortedValues MapOnly ReduceOnly Pickles OwnProtocol"
+HEAD = "from mrjob.job import MRJob\nfrom mrjob.step import *\n"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    shutil.copy(Path(__file__).with_name("jobs") / "features.py", tmp_path)
+    (tmp_path / "lists").mkdir()
+    write(tmp_path / "lists", more_txt="rose", extra_txt="fox")
+    write(tmp_path, stop_txt="the", in_txt=TEXT.encode() + b"ni\xf1o\tLatin-1\r\nunended")
+    write(tmp_path, more_gz=gzip.compress(b"a dog\tor two\n"))
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", [*CLASSES.split(), "Options", "Raw", "Commands"])
+def test_a_job_gives_what_mrjob_gives(name, folder):
+    if sys.version_info >= (3, 12):
+        pytest.skip("mrjob itself needs Python 3.11")
+    require(PathFinder.find_spec("mrjob"), "mrjob is not installed")
+    options = OPTIONS if name == "Options" else []
+    # mrjob takes several inputs in no fixed order, which would show in the order of values.
+    inputs = ["in.txt"] if "Values" in name else ["in.txt", "more.gz"]
+    runner = "inline" if name == "Values" else "local"
+    flags = ["-r", runner, "--no-conf", "--no-bootstrap-mrjob", "--num-cores", "1"]
+    theirs = subprocess.run(
+        [sys.executable, "features.py", *flags, *inputs, *options],
+        cwd=folder,
+        env={**os.environ, "JOB_CLASS": name, "TMPDIR": str(folder), "LC_ALL": "C"},
+        capture_output=True,
+    )
+    assert theirs.returncode == 0 and theirs.stdout, theirs.stderr.decode()
+    arguments = ["--json", f"features.py:{name}", *inputs, "out", "--", *options]
+    ours = mrctl(folder, "submit", *arguments, env={"LC_ALL": "C"})
+    assert sorted(output_of(folder / "out").splitlines()) == sorted(theirs.stdout.splitlines())
+    if name == "WordCount":
+        assert output_of(folder / "out") == b"".join(sorted(theirs.stdout.splitlines(True)))
+        counted = dict(re.findall(r"\t(long|short)=(\d+)", theirs.stderr.decode()))
+        assert json.loads(ours.stdout)["counters"]["words"] == {
+            key: int(value) for key, value in counted.items()
+        }
+    if name == "Options":
+        assert len(list(folder.glob("out/part-0000?"))) == 3
+
+
+def test_a_job_needs_no_mrjob_and_brings_its_own_modules(tmp_path):
+    (tmp_path / "site/mrjob").mkdir(parents=True)
+    (tmp_path / "site/mrjob/__init__.py").write_text("import distutils_is_gone")
+    write(
+        tmp_path,
+        base_py=f"{HEAD}class Base(MRJob):\n    def reducer(self, k, v): yield k, sum(v)",
+        in_txt="b\na\nb\n",
+    )
+    (tmp_path / "my-job.py").write_text(
+        "from base import Base\n"
+        "class Other(Base): pass\n"
+        "class Mine(Base):\n"
+        "    def mapper(self, _, line):\n"
+        "        print('noise')\n"
+        "        yield line, 1\n"
+        "Mine.run()\n"
+    )
+    path = os.pathsep.join([str(tmp_path / "site"), str(Path(__file__).parents[2])])
+    mrctl(tmp_path, "submit", "my-job.py", "in.txt", "out", env={"PYTHONPATH": path})
+    assert output_of(tmp_path / "out") == b'"a"\t1\n"b"\t2\n'
+
+
+def test_a_bad_record_is_named_and_can_be_skipped(tmp_path):
+    write(
+        tmp_path,
+        job_py=f"""{HEAD}
+class Numbers(MRJob):
+    def mapper(self, _, line):
+        yield "lines", 1
+        yield "sum", int(line)
+    def reducer(self, key, values):
+        yield key, sum(values)
+""",
+        in_txt="4\nx\n" + "6\n" * 100 + "y\n",
+    )
+    failed = mrctl(tmp_path, "submit", "job.py", "in.txt", "out", check=False)
+    assert failed.returncode == 1 and not (tmp_path / "out").exists()
+    assert "in.txt:2" in failed.stderr and "int(line)" in failed.stderr
+    assert "compat" not in failed.stderr
+    mrctl(tmp_path, "submit", "job.py", "in.txt", "out", "--max-bad-records", "2")
+    assert output_of(tmp_path / "out") == b'"lines"\t101\n"sum"\t604\n'
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "status", "named"),
+    [
+        ("def steps(self): return [JarStep('a.jar')]", [], 1, "JarStep"),
+        ("def steps(self): return [SparkScriptStep('a.py')]", [], 1, "SparkScriptStep"),
+        ("def spark(self, a, b): pass", [], 1, "SparkStep"),
+        ("from mrjob.emr import EMRJobRunner", [], 1, "mrjob.emr"),
+        ("HADOOP_OUTPUT_FORMAT = 'a.Multi'\n    def mapper(self, k, v): pass", [], 2, "a.Multi"),
+        ("def mapper(self, k, v): pass", ["--setup", "make"], 2, "--setup"),
+        ("def reducer(self, k, v): yield k, 1 / 0", [], 1, "key: None"),
+        ("def mapper(self, k, v): yield k, {1}", [], 1, "set is not JSON serializable"),
+        ("def mapper(self, k, v): yield k, b'x'", [], 1, "bytes is not JSON serializable"),
+    ],
+)
+def test_what_can_not_run_is_named(body, options, status, named, tmp_path):
+    write(tmp_path, job_py=f"{HEAD}class J(MRJob):\n    {body}\n", in_txt="a\n")
+    done = mrctl(tmp_path, "submit", "job.py", "in.txt", "out", "--", *options, check=False)
+    assert (done.returncode, named in done.stderr) == (status, True), done.stderr
+    assert not (tmp_path / "out").exists()
