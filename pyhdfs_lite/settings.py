@@ -21,7 +21,7 @@ Size = NewType("Size", int)
 """A number of bytes, written `4096`, `64M`, `64MB` or `1.5GiB`. Units are powers of 1024."""
 
 FORMAT = 1
-SECTIONS = ("store", "engine", "jobs", "local", "web")
+SECTIONS = ("store", "engine", "jobs", "local", "web", "log")
 MIN_BLOCK_BYTES, MAX_BLOCK_BYTES = 1, 1 << 30
 MAX_REPLICATION = 512
 

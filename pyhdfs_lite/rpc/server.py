@@ -11,7 +11,7 @@ import grpc
 
 from pyhdfs_lite import errors
 from pyhdfs_lite.credentials import Credentials
-from pyhdfs_lite.rpc import health, wire
+from pyhdfs_lite.rpc import health, meter, wire
 
 log = logging.getLogger(__name__)
 Context: TypeAlias = grpc.ServicerContext
@@ -36,9 +36,10 @@ class Server:
         self, listen: str, credentials: Credentials, services: Mapping[Any, Any], threads: int = 512
     ) -> None:
         host, _ = wire.split_address(listen)
+        services = {health.SERVICE: health.Pong(), meter.SERVICE: meter.Servicer(), **services}
         self._server = grpc.server(
             ThreadPoolExecutor(threads, thread_name_prefix="rpc"),
-            handlers=[_Gate(credentials.token, {health.SERVICE: health.Pong(), **services})],
+            handlers=[_Gate(credentials.token, services)],
             options=_OPTIONS,
             maximum_concurrent_rpcs=threads,
         )
@@ -94,12 +95,14 @@ def _refusal(error: errors.ClusterError) -> Any:
 
 
 def _handler(method: Any, behaviour: Callable[[Any, Context], Any]) -> Any:
+    label = f"{method.containing_service.name}.{method.name}"
+
     def unary(request: Any, context: Context) -> Any:
-        with _reporting(method.name, context):
+        with meter.counting(label), _reporting(method.name, context):
             return behaviour(request, context)
 
     def stream(request: Any, context: Context) -> Iterator[Any]:
-        with _reporting(method.name, context):
+        with meter.counting(label), _reporting(method.name, context):
             yield from behaviour(request, context)
 
     return getattr(grpc, f"{wire.shape(method)}_rpc_method_handler")(
