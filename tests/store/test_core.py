@@ -1,0 +1,143 @@
+"""Single decisions of the namenode, on the real core with no processes."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from pyhdfs_lite import errors
+from pyhdfs_lite.namenode.core import Core
+from pyhdfs_lite.proto import namenode_pb2 as pb
+from pyhdfs_lite.settings import StoreSettings
+from pyhdfs_lite.sql import Database
+
+SIZE = 1 << 20
+
+
+class Cluster:
+    def __init__(self, names):
+        self.db = Database(None)
+        self.core = Core(self.db, StoreSettings(repair_streams=1), random.Random(0), lambda: 10**15)
+        self.sessions, self.sequence = {}, 0
+        for name in names * 2:
+            self.beat(name)
+
+    def beat(self, name, free_bytes=1 << 40, **news):
+        self.sequence += 1
+        request = pb.HeartbeatRequest(
+            datanode=pb.Datanode(id=name, name=name),
+            session=self.sessions.get(name),
+            sequence=self.sequence,
+            listing_done=True,
+            free_bytes=free_bytes,
+            **news,
+        )
+        orders = self.core.heartbeat(request)
+        self.sessions[name] = orders.session
+        return orders
+
+    def wait(self, seconds, alive):
+        for _ in range(seconds):
+            for name in alive:
+                self.beat(name)
+            self.core.tick(1)
+
+    def change(self, **change):
+        [reply] = self.core.apply([pb.ChangeRequest(**change)])
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def start(self, path, append=False):
+        return self.change(start_upload=pb.StartUpload(paths=[path], append=append)).upload
+
+    def finish(self, upload, path, holders):
+        key = upload.block_prefix + bytes(3)
+        for name in holders:
+            self.beat(name, stored=key)
+        file = pb.NewFile(path=path, blocks=[pb.Block(id=key, size=SIZE)])
+        self.change(finish_upload=pb.FinishUpload(upload_id=upload.id, files=[file]))
+        return key
+
+    def write(self, path, holders):
+        return self.finish(self.start(path), path, holders)
+
+    def placed(self):
+        request = pb.PlaceRequest(replication=2, size=SIZE, count=60)
+        return Counter(n.name for p in self.core.place(request).placements for n in p.datanodes)
+
+
+@pytest.fixture
+def cluster():
+    cluster = Cluster("abcde")
+    yield cluster
+    cluster.db.close()
+
+
+def test_placement_avoids_silent_and_full_nodes_and_favours_empty_ones(cluster):
+    cluster.wait(6, "bcde")
+    cluster.beat("b", free_bytes=SIZE - 1)
+    cluster.beat("c", used_bytes=1 << 40)
+    assert cluster.placed().keys() == {"d", "e"}
+
+
+def test_the_most_endangered_block_is_copied_first_and_one_stream_at_a_time(cluster):
+    for number in range(5):
+        cluster.write(f"/{number}", "acd")
+    endangered = cluster.write("/last", "abc")
+    cluster.wait(31, "cde")
+    assert [[order.block.id for order in cluster.beat(n).copy] for n in "cde"].count([endangered])
+    assert max(len(cluster.beat(name).copy) for name in "cde") == 1
+
+
+def test_a_surplus_replica_goes_only_after_one_that_stays_was_read(cluster):
+    key = cluster.write("/f", "abc")
+    cluster.change(set_attributes=pb.SetAttributes(path="/f", replication=1))
+    orders = {name: cluster.beat(name) for name in "abc"}
+    assert not any(each.delete for each in orders.values())
+    [rotten] = [name for name in orders if orders[name].verify]
+    cluster.beat(rotten, corrupt=key)
+    [keeper] = [name for name in "abc" if cluster.beat(name).verify]
+    cluster.beat(keeper, verified=key)
+    assert {name for name in "abc" if not cluster.beat(name).delete} == {keeper}
+
+
+def test_a_write_left_with_one_replica_is_acknowledged_once_repair_makes_a_second(cluster):
+    upload = cluster.start("/f")
+    with pytest.raises(errors.UnavailableError):
+        cluster.finish(upload, "/f", "a")
+    [target] = [name for name in "bcde" if cluster.beat(name).copy]
+    cluster.finish(upload, "/f", target)
+
+
+def test_a_silent_appender_loses_its_lease_to_the_next(cluster):
+    cluster.write("/f", "abc")
+    first = cluster.start("/f", append=True)
+    cluster.wait(31, "abcde")
+    second = cluster.start("/f", append=True)
+    with pytest.raises(errors.UploadLostError):
+        cluster.finish(first, "/f", "abc")
+    cluster.finish(second, "/f", "abc")
+    assert cluster.core.tree().get("/f").size == 2 * SIZE
+
+
+def test_a_full_database_changes_nothing_and_deletes_no_replica(cluster):
+    cluster.write("/f", "abc")
+    cluster.db.run("PRAGMA max_page_count = 1")  # That is, as many as it has now.
+    batch = [
+        pb.ChangeRequest(delete=pb.Delete(path="/f", skip_trash=True)),
+        pb.ChangeRequest(make_folders=pb.MakeFolders(paths=[f"/{n}" for n in range(1000)])),
+    ]
+    with pytest.raises(errors.StorageError, match="full"):
+        cluster.core.apply(batch)
+    assert cluster.core.tree().find("/f")
+    assert not cluster.beat("a").delete
+    cluster.db.run("PRAGMA max_page_count = 100000")
+    assert cluster.core.apply(batch) == [pb.ChangeReply()] * 2
+    assert cluster.beat("a").delete
+
+
+def test_tables_of_another_format_are_refused(cluster):
+    cluster.db.run("UPDATE formats SET version = 99")
+    with pytest.raises(errors.VersionError, match="format 99"):
+        Core(cluster.db, StoreSettings(), random.Random(), lambda: 0)
