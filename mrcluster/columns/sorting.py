@@ -21,9 +21,16 @@ def argsort(encoded: pa.Array) -> Integers:
     if len(encoded) < 2:
         return np.arange(len(encoded))
     prefixes = _prefixes(encoded)
-    rows = np.argsort(prefixes)
-    prefixes = prefixes[rows]
-    same = prefixes[1:] == prefixes[:-1]
+    # Sorting numbers is several times as fast as sorting their rows, so first try with each row's
+    # number in place of the last bits.
+    bits = np.uint64((len(encoded) - 1).bit_length())
+    packed = np.sort(prefixes >> bits << bits | np.arange(len(encoded), dtype=np.uint64))
+    leading = packed >> bits
+    rows, same = (packed ^ leading << bits).view(np.int64), leading[1:] == leading[:-1]
+    if np.count_nonzero(same) > len(same) // 8:
+        rows = np.argsort(prefixes)
+        prefixes = prefixes[rows]
+        same = prefixes[1:] == prefixes[:-1]
     if same.any():
         places = np.flatnonzero(np.append(same, False) | np.append(False, same))
         tied = np.sort(rows[places])

@@ -17,6 +17,7 @@ from mrcluster.columns import column as col
 from mrcluster.formats import csv_cells, csv_layout, lines
 from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, Write, Writer, around
 from mrcluster.formats.csv_output import CSVWriter, unguard
+from mrcluster.formats.rendering import holds_any
 from mrcluster.formats.tables import rows_as_pairs
 from mrcluster.job.errors import InputError, JobDefinitionError
 from mrcluster.job.settings import JobSettings
@@ -203,7 +204,7 @@ class CSV(lines.TextInput, OutputFormat):
     def _tidy(self, cells: pa.Array, table: _Table) -> pa.Array:
         if table.spaced:
             cells = pc.ascii_trim(cells, " ")
-        if self.guard_formulas and pc.any(pc.starts_with(cells, "'")).as_py():
+        if self.guard_formulas and holds_any(cells, b"'"):
             cells = col.from_objects(list(map(unguard, col.to_objects(cells))))
         return cells
 
@@ -243,8 +244,7 @@ def _without_empty(rows: Records, separator: str) -> Records:
         raise InputError('CSV can\'t be read with errors="surrogateescape". Use "replace".')
     offsets, data = col.to_offsets(rows.values)
     blank = np.frombuffer(csv_layout.blanks(separator).encode(), np.uint8)
-    suspects = (np.diff(offsets) == 0) | np.isin(np.append(data, 0)[offsets[:-1]], blank)
-    if not suspects.any():
+    if np.diff(offsets).all() and not np.isin(data[offsets[:-1]], blank).any():
         return rows
     rest = pc.binary_length(pc.ascii_ltrim(rows.values, csv_layout.blanks(separator)))
     suspects = np.flatnonzero(rest.to_numpy() == 0)

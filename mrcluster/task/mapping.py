@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 from operator import length_hint
 from typing import Any, Protocol
 
+import pyarrow as pa
+
 from mrcluster.api.code import Code
 from mrcluster.api.context import TaskState
 from mrcluster.columns import column as col
@@ -132,6 +134,8 @@ class MapRun:
         """A batch that fails is halved until one record is to blame. Says if any was."""
         self._current = records, iter(range(len(records)))
         keys, values = map(to_arrow, records.columns())
+        if isinstance(values, pa.StructArray):
+            values = pa.RecordBatch.from_arrays(values.flatten(), values.type.names)
         counted = {name: counter.value for name, counter in self._state.counters.items()}
         try:
             with _held(stage) if self._bad.may_skip else ExitStack():

@@ -56,6 +56,13 @@ def test_sorting_is_right_and_stable(shared, tails):
     assert found.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
 
 
+def test_sorting_where_few_rows_start_alike():
+    rng = random.Random(2)
+    rows = [rng.randbytes(9) for _ in range(3000)]
+    rows += [row[:size] + rng.randbytes(9 - size) for row in rows[:30] for size in (6, 7, 8, 9)]
+    assert argsort(pa.array(rows)).tolist() == sorted(range(len(rows)), key=rows.__getitem__)
+
+
 @pytest.mark.parametrize("make", [int, "{:012}".format, "a long shared start {}".format])
 def test_one_repeat_among_many_distinct_keys_is_found(make):
     numbers = random.Random(1).sample(range(10**9), 20_000)

@@ -90,8 +90,8 @@ def test_parquet_columns_and_damage():
     ],
     ids=["csv", "jsonl", "parquet"],
 )
-def test_a_batch_mapper_gets_rows_as_a_struct(format, data):
-    mapper = batch(lambda _, rows: (rows.field("k"), rows.field("n")))
+def test_a_batch_mapper_gets_rows_as_a_record_batch(format, data):
+    mapper = batch(lambda _, rows: (rows["k"], rows["n"]))
     assert run(Job(mapper, reducer=reducers.Sum, input_format=format), data).text == "a\t3\n"
 
 
