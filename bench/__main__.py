@@ -9,6 +9,7 @@ import platformdirs
 
 from bench import report, workloads
 from bench.harness import Bench
+from bench.systems import ours
 
 WORKLOADS = {
     name.replace("_", "-"): importlib.import_module(f"{workloads.__name__}.{name}")
@@ -57,6 +58,7 @@ def main(
         raise click.UsageError("Name a workload, or `all`.")
     data = data.absolute()
     data.mkdir(parents=True, exist_ok=True)
+    ours.compile_sources()
     tables = []
     for name in WORKLOADS if "all" in names else names:
         with tempfile.TemporaryDirectory(dir=data, prefix="run-") as scratch:

@@ -90,7 +90,9 @@ class Table:
         except NotInstalledError as error:
             row.skipped = str(error)
         except subprocess.CalledProcessError as error:
-            row.error = f"{error}\n{error.stderr[-3000:].decode(errors='replace')}"
+            row.error = (
+                f"exit code {error.returncode}\n{error.stderr[-3000:].decode(errors='replace')}"
+            )
         except WrongOutputError as error:
             row.error = str(error)
         outcome = f"{row.median.seconds:.2f} s" if row.median else row.skipped or "FAILED"

@@ -1,5 +1,6 @@
 """mrcluster, driven through its commands: a local cluster of four nodes, with default settings."""
 
+import compileall
 import json
 import shlex
 import sys
@@ -10,11 +11,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import mrcluster
+import pyhdfs_lite
 from bench.harness import ROOT, Bench, WrongOutputError
 from bench.measure import Command, Contender, Timing, call, timed
 
 MRCTL, DFS = (Path(sys.executable).with_name(name) for name in ("mrctl", "dfs"))
 JOBS = ROOT / "jobs"
+
+
+def compile_sources() -> None:
+    """As pip has done for the peers. A checkout may have no bytecode, and no leave to write it."""
+    for package in (mrcluster, pyhdfs_lite):
+        compileall.compile_dir(package.__path__[0], quiet=2)
 
 
 def new_path() -> str:

@@ -26,6 +26,15 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
+def say_where_to_watch(handle: JobHandle) -> None:
+    if not handle.site.embedded:
+        from mrcluster.launch.connection import WebSettings
+
+        if url := handle.site.settings.section("web", WebSettings).url:
+            number = int(handle.id.rpartition("_")[2])
+            say(f"Watch it at {url}/jobs/{handle.id} (`mrctl ui {number}` opens it, signed in).")
+
+
 def follow(handle: JobHandle, as_json: bool, owned: bool) -> None:
     """Show progress, then the outcome. An interrupt kills a job that is `owned`."""
     if owned:
@@ -33,6 +42,7 @@ def follow(handle: JobHandle, as_json: bool, owned: bool) -> None:
     try:
         with handle.killed_on_interrupt() if owned else nullcontext(), ProgressLine() as line:
             say(f"{handle.id} ({printable(handle.last_status.name)}) runs on {handle.site}.")
+            say_where_to_watch(handle)
             handle.wait(line.show)
     except JobFailedError as error:
         raise MRClusterError(f"the job failed.\n{error}\n\n{handle.failure_advice()}") from None

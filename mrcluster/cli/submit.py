@@ -10,7 +10,14 @@ from typing import Any
 import click
 
 from mrcluster.api.job import Job
-from mrcluster.cli.following import follow, json_option, report, say, site_option
+from mrcluster.cli.following import (
+    follow,
+    json_option,
+    report,
+    say,
+    say_where_to_watch,
+    site_option,
+)
 from mrcluster.client.inputs import Inputs, LocalInputError
 from mrcluster.client.loading import load
 from mrcluster.client.outputs import output_place
@@ -129,6 +136,7 @@ def run_job(
     handle = start(site, job, inputs, output, options, say)
     if detach:
         say(f"Started on {site}. To follow it: {site.command('job', handle.id)} --wait")
+        say_where_to_watch(handle)
         click.echo(report(handle) if as_json else handle.id)
     else:
         follow(handle, as_json, owned=True)

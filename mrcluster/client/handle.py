@@ -121,9 +121,8 @@ class JobHandle:
     def failure_advice(self) -> str:
         status, command = self.last_status, self.site.command
         if not status.failed_attempt:
-            return f"{self.id} failed. For its tasks: {command('job', self.id)}"
+            return f"For its tasks: {command('job', self.id)}"
         return (
-            f"{self.id} failed in {status.failed_attempt}.\n"
             f"To debug it here: {command('replay', self.id)} --pdb\n"
             f"For what its tasks printed: {command('logs', self.id)}"
         )

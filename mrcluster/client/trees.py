@@ -162,7 +162,9 @@ class UrlTree:
 
     def input_file(self, entry: Entry) -> InputFile:
         url = self._url_of(entry)
-        name = without_secrets(url)
+        member, _, archive = without_secrets(url).partition("::")
+        # The name must end with the file's own suffix, which selects the decompression.
+        name = f"{archive}/{entry.path}" if archive and "://" in member else without_secrets(url)
         with self._explained():
             size = self._files.size(entry.path) if entry.detail is None else entry.detail
         if size is None:

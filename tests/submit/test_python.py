@@ -108,5 +108,7 @@ def test_a_url_is_an_input(anywhere, web):
 
 
 def test_a_file_in_an_archive_is_an_input():
+    Path("input/2.txt.gz").write_bytes(gzip.compress(Path("input/2.txt").read_bytes()))
+    os.remove("input/2.txt")
     archive = shutil.make_archive("packed", "zip", ".", "input")
     assert list(word_count().run(f"zip://input::{archive}", "out").pairs()) == COUNTS
