@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pyhdfs_lite import blocks
 from pyhdfs_lite.datanode.chores import Chores
 from pyhdfs_lite.datanode.volume import Volume
-from pyhdfs_lite.errors import ClusterError, InvalidRequestError, ReplicaError
+from pyhdfs_lite.errors import ClusterError, InvalidRequestError, ReplicaError, UnreachableError
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.proto.datanode_pb2 import ReadRequest, SmallBlocks, WriteHeader
 from pyhdfs_lite.rpc import Context, Peer, frames_of
@@ -36,7 +36,7 @@ class Service:
         # A datanode on this machine copies the finished file, for half the CPU of a stream.
         near = [node for node in others if self._volume.shares_machine_with(node)]
         far = [node for node in others if node not in near]
-        with self._as(me.id, me.name, block.id), ExitStack() as calls:
+        with self._as(me.id, block.id), ExitStack() as calls:
 
             def call(header: WriteHeader) -> _Onward:
                 peer = self._datanodes.at(header.pipeline[0].address)
@@ -53,7 +53,7 @@ class Service:
         return pb.Empty()
 
     def Read(self, request: ReadRequest, context: Context) -> Iterator[bytes]:
-        with self._as(request.datanode_id, "", request.block.id):
+        with self._as(request.datanode_id, request.block.id):
             try:
                 with blocks.ReplicaFile(self._volume.folder, request.block.id) as replica:
                     yield replica.table
@@ -66,30 +66,30 @@ class Service:
 
     def WriteSmall(self, request: SmallBlocks, context: Context) -> pb.Empty:
         replicas = [(block.id, block.crc32c, block.data) for block in request.blocks]
-        with self._as(request.datanode_id, "", *(key for key, _, _ in replicas)):
+        with self._as(request.datanode_id, *(key for key, _, _ in replicas)):
             self._volume.write_small(replicas)
         return pb.Empty()
 
     def ReadSmall(self, request: SmallBlocks, context: Context) -> SmallBlocks:
-        with self._as(request.datanode_id, ""):
+        with self._as(request.datanode_id):
             for block in request.blocks:
                 block.data = self._volume.read_small(block.id) or b""
         return request
 
     def Store(self, frames: Iterator[bytes], context: Context) -> pb.Empty:
-        with self._as(self._volume.id, ""):
+        with self._as(self._volume.id):
             self._volume.store_snapshot(b"".join(frames))
         return pb.Empty()
 
     def Fetch(self, request: pb.Empty, context: Context) -> Iterator[bytes]:
-        with self._as(self._volume.id, ""):
+        with self._as(self._volume.id):
             return frames_of(self._volume.read_snapshot())
 
     @contextmanager
-    def _as(self, datanode_id: str, name: str, *block_ids: bytes) -> Iterator[None]:
+    def _as(self, datanode_id: str, *block_ids: bytes) -> Iterator[None]:
         """Check that a call is meant for this datanode, and own up to its disk's failures."""
         if datanode_id != self._volume.id:
-            raise ReplicaError(name or self._name, "another datanode has taken its address")
+            raise UnreachableError("Another datanode has taken its address.")
         if any(len(block_id) != 16 for block_id in block_ids):
             raise InvalidRequestError("A block's id is 16 bytes.")
         try:
