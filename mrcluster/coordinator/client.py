@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 from mrcluster.coordinator.settings import EngineSettings
@@ -55,6 +56,7 @@ class ClusterEngine:
         return status
 
     def watch(self, job_id: str) -> Iterator[JobStatus]:
+        status = None
         while True:
             try:
                 for status in self._peer.start("Watch", _job(job_id), timeout_s=None):
@@ -62,6 +64,10 @@ class ClusterEngine:
                     if status.state != JobStatus.RUNNING:
                         return
             except UnavailableError:
+                if status:
+                    waiting = copy(status)
+                    waiting.activity = "waiting for the coordinator"
+                    yield waiting
                 time.sleep(0.05)
                 self.job(job_id)  # Waits until the coordinator is back, or gives up.
 

@@ -14,6 +14,9 @@ from importlib import import_module
 from pathlib import Path
 from types import FrameType
 
+import numpy as np
+import pyarrow as pa
+
 from mrcluster.job.settings import JobSettings
 from mrcluster.proto.task_pb2 import InputFile
 from mrcluster.proto.worker_pb2 import Assignment, Outcome, Update
@@ -28,6 +31,8 @@ _STORE_MODULES = ("client", "reader", "upload", "writer")
 
 def preload(node: str) -> None:
     """Import what every task will need. This runs before the fork, so it must start nothing."""
+    # Arrow imports more at its first conversions, among it pandas if that is installed.
+    pa.array([0]), pa.array(np.zeros(1))
     if node:
         import_module("yaml")
         for name in _STORE_MODULES:

@@ -1,6 +1,6 @@
 """The process that task processes are forked from, so that they start with Arrow imported.
 
-It is started afresh, never forked from its owner, and has no thread and no connection. A request is
+It is started afresh, never forked from its owner, and has no connection and no job. A request is
 one byte with three descriptors: the new process's channel, its log, and a pipe on which the zygote
 writes its pid and later its exit status. When the owner goes, the zygote ends every task process
 and removes the owner's folder, so even `kill -9` leaves nothing behind.

@@ -1,6 +1,7 @@
 """Real processes are killed and frozen, and the output is that of a calm run."""
 
 import os
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,9 @@ import pytest
 
 from mrcluster.coordinator.client import ClusterEngine
 from mrcluster.proto.job_pb2 import MAP, REDUCE, Attempt, JobStatus, WorkerStatus
+from mrcluster.proto.task_pb2 import InputFile
 from tests.runtime.harness import (
+    BLOCK_SIZE,
     TEXT,
     OnCluster,
     Run,
@@ -21,6 +24,7 @@ from tests.runtime.harness import (
     wait_for,
     word_counts,
 )
+from tests.support import require
 
 pytestmark = pytest.mark.slow
 # Without backups, nothing but noticing the fault can save a job.
@@ -204,6 +208,45 @@ def test_a_worker_that_cannot_write_scratch_files_is_passed_over(on_cluster, cal
     finally:
         folder.unlink()
         on_cluster.cluster.restart("worker", "node1")
+
+
+def limit_file_size(pid, size):
+    """As on a full disk, a write past `size` fails, here and in every later task process."""
+    require(hasattr(psutil, "RLIMIT_FSIZE"), "needs Linux's prlimit")
+    for process in psutil.Process(pid).children(recursive=True):
+        process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+
+def test_tasks_that_do_not_fit_a_workers_disk_run_elsewhere_or_name_it(on_cluster):
+    source = """
+    class Wide(Words):
+        def map(self, key, value, context):
+            context.write(0, os.urandom(30_000))
+    job = Job(mapper=Wide, reducer=lambda key, values: [(key, sum(map(len, values)))])
+    """
+    cluster, text = on_cluster.cluster, TEXT[: 4 * BLOCK_SIZE]
+    workers = [cluster.pid("worker", node) for node in cluster.nodes]
+    try:
+        limit_file_size(workers[0], 5 << 20)
+        run = Run(on_cluster, source, text)
+        run.succeeds()
+        assert all(a.state != Attempt.SUCCEEDED for a in run.attempts(kind=MAP, node="node1"))
+        for pid in workers:
+            limit_file_size(pid, 5 << 20)
+        message = Run(on_cluster, source, text[:BLOCK_SIZE]).fails()
+        [node] = re.findall(r"on (node\d), after 4 tries", message)
+        assert str(on_cluster.scratch(node)) in message
+    finally:
+        cluster.restart("worker")
+
+
+def test_a_job_with_100_000_input_files(on_cluster):
+    file = on_cluster.put("one" + "-long" * 20, "a\n")
+    source = "def nothing(k, v):\n    yield from ()\njob = Job(mapper=nothing)"
+    empty = InputFile(name=file.name, block_size=1 << 26, store_id=file.store_id)
+    run = Run(on_cluster, source, inputs=[file] + [empty] * 99_999)
+    assert run.submission.ByteSize() > 10 << 20
+    assert counters(run.succeeds())["MAP_INPUT_RECORDS"] == 1
 
 
 def test_a_killed_worker_takes_its_tasks_and_files_with_it(on_cluster):

@@ -198,6 +198,19 @@ def test_runaway_memory_ends_the_task_and_not_the_worker(place, hog):
     Run(place, text="a\n").succeeds()
 
 
+def test_a_gigabyte_of_values_for_one_key_fits_a_budget_of_256_mb(embedded):
+    source = """
+    def large(offset, line):
+        yield "hot", b"%8d" % offset * 90_000
+    def size(key, values):
+        yield key, sum(map(len, values))
+    job = Job(mapper=large, reducer=size)
+    """
+    run = Run(embedded, source, settings={"map_memory_mb": 256, "reduce_memory_mb": 256})
+    run.succeeds()
+    assert run.parts() == {"part-r-00000": b"hot\t1080000000\n"}
+
+
 def test_a_job_killed_while_reducing_leaves_nothing(place):
     source = """
     import subprocess
