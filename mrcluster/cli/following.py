@@ -2,7 +2,8 @@
 
 import json
 import signal
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from mrcluster.client.progress import ProgressLine
 from mrcluster.client.wording import columns, count, duration, printable
 from mrcluster.job.errors import JobFailedError, MRClusterError, describe
 from mrcluster.proto.job_pb2 import JobStatus
+from pyhdfs_lite.errors import UnavailableError
 
 site_option = click.option(
     "--local/--cluster",
@@ -37,21 +39,9 @@ def say_where_to_watch(handle: JobHandle) -> None:
 
 def follow(handle: JobHandle, as_json: bool, owned: bool) -> None:
     """Show progress, then the outcome. An interrupt kills a job that is `owned`."""
-    if owned:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with handle.killed_on_interrupt() if owned else nullcontext(), ProgressLine() as line:
-            say(f"{handle.id} ({printable(handle.last_status.name)}) runs on {handle.site}.")
-            say_where_to_watch(handle)
-            handle.wait(line.show)
-    except JobFailedError as error:
-        raise MRClusterError(f"the job failed.\n{error}\n\n{handle.failure_advice()}") from None
-    except KeyboardInterrupt:
-        if handle.last_status.state == JobStatus.KILLED:
-            say(f"{handle.id} was killed, and wrote no output.")
-        elif handle.last_status.state == JobStatus.SUCCEEDED:
-            say(f"{handle.id} had already succeeded, with output {handle.last_status.output}.")
-        raise
+        with _killing_on_interrupt(handle) if owned else nullcontext():
+            _wait(handle)
     finally:
         if as_json:
             click.echo(report(handle))
@@ -63,6 +53,37 @@ def follow(handle: JobHandle, as_json: bool, owned: bool) -> None:
     where = "in the store at" if handle.place.kind == "store" else "on this machine, in"
     took = duration(status.ended_at - status.submitted_at)
     say(f"{handle.id} succeeded in {took}. The output is {where} {handle.output}")
+
+
+def _wait(handle: JobHandle) -> None:
+    say(f"{handle.id} ({printable(handle.last_status.name)}) runs on {handle.site}.")
+    say_where_to_watch(handle)
+    try:
+        with ProgressLine() as line:
+            handle.wait(line.show)
+    except JobFailedError as error:
+        raise MRClusterError(f"the job failed.\n{error}\n\n{handle.failure_advice()}") from None
+    except UnavailableError as error:
+        raise MRClusterError(
+            f"{error}\nThe job carries on when the cluster is back, and writes to "
+            f"{handle.last_status.output} in the store. "
+            f"To follow it: {handle.site.command('job', handle.id)} --wait"
+        ) from None
+
+
+@contextmanager
+def _killing_on_interrupt(handle: JobHandle) -> Iterator[None]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        say(f"Ending {handle.id}. To leave without waiting for that, press Ctrl-C again.")
+        status = handle.kill()
+        if status.state == JobStatus.SUCCEEDED:
+            say(f"It had already succeeded, with its output at {status.output}")
+        else:
+            say("It was killed, and wrote no output.")
+        raise
 
 
 def counter_lines(status: JobStatus) -> str:

@@ -11,7 +11,9 @@ from mrcluster.proto.job_pb2 import JobStatus
 
 
 @click.command("jobs")
-@click.option("--limit", type=click.IntRange(0), default=20, help="How many; 0 lists them all.")
+@click.option(
+    "--limit", type=click.IntRange(0, 10**9), default=20, help="How many; 0 lists them all."
+)
 @site_option
 @json_option
 def command(limit: int, local: bool | None, as_json: bool) -> None:

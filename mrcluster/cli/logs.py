@@ -17,5 +17,7 @@ def command(job_id: str, attempt_id: str, local: bool | None) -> None:
         if not attempt_id:
             click.echo(f"==> {log.attempt_id} on {log.node} <==")
         click.echo(log.text, nl=not log.text.endswith(b"\n"))
-    if not found:
+    if handle.site.embedded and handle.state == "RUNNING":
+        say("An embedded job's running tasks have no log here until they end.")
+    elif not found:
         say(f"{attempt_id or handle.id} has printed nothing.")

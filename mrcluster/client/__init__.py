@@ -6,6 +6,7 @@ from typing import Any
 from mrcluster.api.job import FilePath, Job
 from mrcluster.client.handle import JobHandle
 from mrcluster.client.inputs import Inputs
+from mrcluster.client.progress import ProgressLine
 from mrcluster.client.site import Site
 from mrcluster.client.submission import Options, start
 from mrcluster.proto.job_pb2 import JobStatus
@@ -26,11 +27,13 @@ def run(
     job: Job, inputs: Inputs, output: FilePath, *, progress: bool = False, **options: Any
 ) -> JobHandle:
     """Run a job to its end. An interrupt kills it."""
-    from mrcluster.client.progress import ProgressLine
-
     handle = submit(job, inputs, output, **options)
-    with handle.killed_on_interrupt(), ProgressLine(enabled=progress) as line:
-        return handle.wait(line.show)
+    try:
+        with ProgressLine(enabled=progress) as line:
+            return handle.wait(line.show)
+    except KeyboardInterrupt:
+        handle.kill()
+        raise
 
 
 def get_job(job_id: str | int, *, local: bool | None = None) -> JobHandle:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mrcluster.api.job import Job
@@ -94,14 +93,6 @@ class JobHandle:
         with self.site:
             self._note(self.site.engine.kill(self.id))
         return self.last_status
-
-    @contextmanager
-    def killed_on_interrupt(self) -> Iterator[None]:
-        try:
-            yield
-        except KeyboardInterrupt:
-            self.kill()
-            raise
 
     def attempts(self) -> list[Attempt]:
         with self.site:

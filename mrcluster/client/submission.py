@@ -15,6 +15,7 @@ from mrcluster.client.handle import JobHandle, OwnJob
 from mrcluster.client.inputs import Inputs, find_inputs
 from mrcluster.client.site import Site
 from mrcluster.client.wording import count, size
+from mrcluster.job.errors import SettingError
 from mrcluster.job.package import package
 from mrcluster.job.settings import NAMES, JobSettings, normalise
 from mrcluster.proto.job_pb2 import Code, JobStatus, Submission
@@ -52,6 +53,12 @@ def start(
     options: Options,
     notify: Callable[[str], object] = lambda _: None,
 ) -> JobHandle:
+    target = outputs.output_place(site, output)
+    for text in (target.path, *map("=".join, options.all_settings().items())):
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise SettingError(f"{text!a} is not valid UTF-8. Write it in UTF-8.") from None
     side_files, archives = _texts(options.files), _texts(options.archives)
     packed = package(job, options.all_settings(), side_files, archives, site.job_defaults)
     settings = JobSettings.parse(packed.spec.settings)
@@ -61,7 +68,6 @@ def start(
 
         code.requirements.CopyFrom(read_requirements(Path(options.requirements)))
 
-    target = outputs.output_place(site, output)
     if not options.overwrite:
         # First, since an earlier output inside the input folder would confuse the search.
         outputs.check_output(site, target, False, ())

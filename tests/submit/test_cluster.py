@@ -128,6 +128,18 @@ def test_a_waiting_submit_outlasts_a_restart_of_the_coordinator(mr_cluster):
     assert parts("out") == "Hello World Bye World\t1\n"
 
 
+def test_a_submit_that_gives_up_says_how_to_follow_the_job(make_mr_cluster):
+    cluster = make_mr_cluster(nodes=1, settings={"engine.retry_s": 1})
+    process, _ = start_gated("./input/1.txt", "/out")
+    cluster.kill("coordinator")
+    _, errors = process.communicate()
+    assert process.returncode == 1 and "Cannot reach the coordinator" in errors
+    cluster.start()
+    Path("open").touch()
+    mrctl(*shlex.split(errors.rpartition("To follow it: mrctl ")[2]))
+    assert dfs("cat", "/out/part-*") == "Hello World Bye World\t1\n"
+
+
 def test_thousands_of_local_files_under_a_low_limit_of_open_files(mr_cluster):
     write({f"many/{number}": "word\n" for number in range(3000)})
     limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))  # noqa: E731

@@ -63,6 +63,7 @@ def test_a_jobs_file_is_a_command_too():
         ([WORDCOUNT, "input", "out", "--cluster"], 1, ["mrctl up"]),
         ([WORDCOUNT, "input", "out", "--detach"], 2, ["mrctl up"]),
         ([WORDCOUNT, "input", "out", "-D", "mapreduce.job.reduce=2"], 2, ["job.reduces"]),
+        ([WORDCOUNT, "input", os.fsdecode(b"out\xff")], 2, ["not valid UTF-8"]),
         ([WORDCOUNT, "input", "memory://out"], 2, ["Name a folder on this machine"]),
     ],
 )
