@@ -8,7 +8,7 @@ def revenue(position, row):
 
 @batch
 def revenues(positions, rows):
-    return rows.field("product"), rows.field("cents")
+    return rows["product"], rows["cents"]
 
 
 orders = CSV(types={"cents": int})
