@@ -1,39 +1,22 @@
 """Serve the web application, on a thread of its own, over TLS if the cluster has it."""
 
 import asyncio
-import hmac
 import logging
 import ssl
 import threading
-from importlib.metadata import version
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from mrcluster.web import health
+from mrcluster.web.app import application
+from mrcluster.web.sources import Sources
 from pyhdfs_lite.client.client import Client
 from pyhdfs_lite.credentials import FILE_NAMES
 from pyhdfs_lite.errors import SettingsError
 from pyhdfs_lite.rpc import is_loopback, split_address
 from pyhdfs_lite.settings import Settings
-from pyhdfs_lite.webhdfs import gateway
 
 SHUTDOWN_S = 2
-
-
-def application(client: Client, token: str) -> web.Application:
-    release = version("mrcluster")
-
-    async def answer_ping(request: web.Request) -> web.Response:
-        offered = request.headers.get("Authorization", "").encode(errors="replace")
-        if not hmac.compare_digest(offered, f"Bearer {token}".encode()):
-            raise web.HTTPUnauthorized(headers={"WWW-Authenticate": "Bearer"})
-        return web.Response(text=release)
-
-    app = web.Application()
-    app.router.add_get(health.PATH, answer_ping)
-    app.add_subapp("/webhdfs", gateway.application(client, token))
-    return app
 
 
 class WebServer:
@@ -42,12 +25,12 @@ class WebServer:
     def __init__(self, settings: Settings, listen: str) -> None:
         credentials = settings.credentials()
         tls = _tls(settings, listen)
-        self._client = Client(settings, credentials)
+        self._client, self._sources = Client(settings, credentials), Sources(settings)
         logging.getLogger("aiohttp.server").addFilter(_keep_requests_out)
         self._loop = asyncio.new_event_loop()
         # URLs carry the token, so there is no access log.
         self._runner = web.AppRunner(
-            application(self._client, credentials.token),
+            application(self._sources, self._client, listen),
             access_log=None,
             auto_decompress=False,
             read_bufsize=1 << 20,
@@ -71,6 +54,7 @@ class WebServer:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._client.close()
+        self._sources.close()
 
 
 def _tls(settings: Settings, listen: str) -> ssl.SSLContext | None:
