@@ -9,6 +9,8 @@ from datetime import UTC, datetime, timedelta
 from enum import Enum
 from importlib.metadata import version
 
+from mrcluster.client.site import Site
+from mrcluster.job.settings import JobSettings
 from mrcluster.launch import connection, options
 from mrcluster.launch.roles import NODE_ROLES
 from mrcluster.launch.survey import REFUSING, RUNNING, STOPPED, Process, Survey
@@ -37,6 +39,7 @@ def examine() -> Iterator[Finding]:
     try:
         settings = Settings.load()
         options.validate(settings)
+        JobSettings.parse(Site(local=True, settings=settings).job_defaults)
         if not settings.store.namenodes:
             yield Finding(
                 Level.OK,

@@ -8,6 +8,11 @@ from tests.launch.support import ROOT
 from tests.support import require
 
 
+def pytest_collection_modifyitems(items):
+    # The shared containers run until the session ends, so no other test should come after them.
+    items.sort(key=lambda item: item.get_closest_marker("docker") is not None)
+
+
 @pytest.fixture(scope="session")
 def program():
     """The Compose that is installed, with the image built from the source as it is now."""

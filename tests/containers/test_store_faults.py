@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import random
-import re
 import time
 from collections import Counter
 from contextlib import contextmanager
@@ -161,20 +160,15 @@ def test_a_lost_nodes_blocks_get_their_replicas_back(cluster, record_property):
 def test_a_wiped_namenode_is_explained_deletes_nothing_and_is_restored(cluster):
     content = random.Random(2).randbytes(1 << 20)
     with cluster.client() as client:
-        client.write_bytes("/precious", content)
+        with client.create("/precious", replication=4, block_size=128 << 10) as file:
+            file.write(content)
+        [blocks] = client.locate([client.stat("/precious").id]).values()
         eventually(lambda: client.admin.report().snapshot_lag_s == 0)
         old_id = client.admin.report().cluster_id
         names = {entry.path for entry in client.walk("/")}
 
     cluster.container("namenode").remove(force=True)
     cluster.docker.volumes.get(f"{cluster.name}_namenode").remove()
-
-    def block_files():
-        listing = [cluster.execute(node, "find", "/data/datanode", "-type", "f") for node in NODES]
-        return [set(re.findall(r"[0-9a-f]{32}", each)) for each in listing]
-
-    before = block_files()
-    assert all(before)
     cluster.compose("up", "-d")
     eventually(lambda: list(cluster.states().values()).count("foreign") == 4, pause_s=0.25)
     with cluster.client() as client:
@@ -184,10 +178,13 @@ def test_a_wiped_namenode_is_explained_deletes_nothing_and_is_restored(cluster):
         container = cluster.container(node)
         eventually(lambda c=container, w=wanted: all(each in c.logs().decode() for each in w))
     assert "dfs admin restore" in cluster.shell.mrctl("doctor", code=1).stdout
-    assert all(now >= then for now, then in zip(block_files(), before, strict=True))
+    for node in NODES:
+        files = cluster.execute(node, "find", "/data/datanode", "-type", "f")
+        assert all(block.id in files for block in blocks)
 
     cluster.shell.dfs("admin", "restore")
     cluster.wait_until_whole()
     with cluster.client() as client:
         assert {entry.path for entry in client.walk("/")} == names
         assert client.read_bytes("/precious") == content
+    eventually(cluster.healthy, pause_s=0.5)
