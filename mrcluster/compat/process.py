@@ -51,7 +51,9 @@ class Process:
         self._command, self._conf, self._context = command, conf, context
         self.reading = "no input"
         """For the message if the command fails."""
-        env = {**os.environ, **environment.variables(conf, role, context)}
+        # Container images set this for their logs. In a script it costs a system call a line.
+        env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+        env |= environment.variables(conf, role, context)
         words = programs.resolve(command.words, env["PATH"])
         pipe = subprocess.PIPE
         try:

@@ -2,9 +2,11 @@
 
 import importlib.util
 import random
+import re
 import shutil
 import subprocess
 from collections import Counter
+from fractions import Fraction
 from itertools import product
 from pathlib import Path
 
@@ -46,6 +48,20 @@ def as_array(keys):
     return pa.array([key.encode() for key in keys], pa.binary())
 
 
+def same_number(keys, field, separator):
+    """Hadoop orders two spellings of one number, as 007 and 7, by whatever bytes it read last."""
+    if "n" not in field.flags:
+        return set()
+    texts = dict(zip(keys, field.of(as_array(keys), separator).to_pylist(), strict=True))
+
+    def number(key):
+        found = re.match(rb"-?(\d+\.?\d*|\.\d+)", texts[key] or b"")
+        return Fraction(found[0].decode()) if found else 0
+
+    numbers = {key: number(key) for key in keys}
+    return {(a, b) for a in keys for b in keys if numbers[a] == numbers[b] and texts[a] != texts[b]}
+
+
 def test_keys_go_to_the_partitions_that_hadoop_sends_them_to():
     cases = [
         (kind, option, separator, *keys_for(option, separator, [*FIELDS, ""], 300))
@@ -70,12 +86,14 @@ def test_keys_are_in_the_order_that_hadoop_puts_them_in():
     ]
     compared = 0
     for (_, option, separator, *keys), answer in zip(cases, ask(cases), strict=True):
-        order = keyfields.order(as_array(keys), keyfields.parse("", option), separator.encode())
+        fields, given = keyfields.parse("", option), as_array(keys)
+        order = keyfields.order(given, fields, separator.encode())
         ranks = dict(zip(keys, order.to_pylist(), strict=True))
         signs = dict(zip(product(keys, keys), map(int, answer.split()), strict=True))
+        respelt = set().union(*(same_number(keys, field, separator.encode()) for field in fields))
         for (a, b), sign in signs.items():
             # Of two keys that both lack a field, Hadoop finds each less than the other.
-            if sign == -signs[b, a]:
+            if sign == -signs[b, a] and (a, b) not in respelt:
                 assert (ranks[a] > ranks[b]) - (ranks[a] < ranks[b]) == sign, (option, a, b)
                 compared += 1
     assert compared > len(cases) * 70 * 70 * 0.7

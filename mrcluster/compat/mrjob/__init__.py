@@ -19,7 +19,7 @@ _MODULES = ("job", "step", "protocol", "compat", "util", "py2")
 class _StandIn(MetaPathFinder, Loader):
     """Its modules have no file, so they are neither shipped nor asked of the workers."""
 
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:  # type: ignore[override]
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         package, _, module = name.partition(".")
         if package != "mrjob":
             return None

@@ -6,11 +6,13 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby, repeat
-from operator import is_, itemgetter
+from operator import eq, is_, itemgetter
 from types import NoneType
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column, Constant
@@ -96,10 +98,29 @@ def _encoded(items: list[Any]) -> Column:
 
     if all(map(is_, items, repeat(items[0]))):
         return Constant(one(items[0]), len(items))
+    if type(items[0]) is str and (texts := col.from_text(items)) is not None:
+        return _quoted(texts.view(pa.binary()), items)
     try:
-        return lines.split(f"{_ONE_TO_A_LINE(items)[1:-1]}\n".encode())
+        return _dumped(items)
     except TypeError:
         return pa.array(list(map(one, items)), pa.binary())
+
+
+def _quoted(texts: pa.Array, items: list[str]) -> pa.Array:
+    """Most strings need no escape. Only those that do go through the encoder."""
+    offsets, data = col.to_offsets(texts)
+    quoted = lines.join(b'"', texts, b'"')
+    special = np.flatnonzero((data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\")))
+    if not len(special):
+        return quoted
+    mask = np.zeros(len(texts), bool)
+    mask[np.searchsorted(offsets, special, "right") - 1] = True
+    escaped = _dumped(list(map(items.__getitem__, np.flatnonzero(mask).tolist())))
+    return pc.replace_with_mask(quoted, mask, escaped)
+
+
+def _dumped(scalars: list[Any]) -> pa.Array:
+    return lines.split(f"{_ONE_TO_A_LINE(scalars)[1:-1]}\n".encode())
 
 
 def grouped(pairs: Pairs) -> Grouped:
@@ -110,22 +131,30 @@ def grouped(pairs: Pairs) -> Grouped:
 def grouped_json(stream: Iterable[Groups]) -> Grouped:
     """`grouped`, for keys and values that are columns of JSON."""
     chunks = (chunk for groups in stream for chunk in groups.chunks(_DECODED_BYTES))
-    for key, same in groupby(chain.from_iterable(map(_decoded_groups, chunks)), _first):
-        yield key, chain.from_iterable(map(_second, same))
-
-
-def _decoded_groups(groups: Groups) -> Iterator[tuple[Any, Iterable[Any]]]:
-    each: Iterable[Iterable[Any]]
-    if isinstance(groups.values, Constant):
-        text, counts = groups.values.value, groups.counts.tolist()
-        if type(value := _loads(text)) in _SCALARS:
-            each = map(repeat, repeat(value), counts)
+    for key, same in groupby(chain.from_iterable(map(_pieces, chunks)), _first):
+        if type(key) is zip:
+            yield from key
         else:
-            each = (map(_loads, repeat(text, count)) for count in counts)
-    else:
+            yield key, chain.from_iterable(map(_second, same))
+
+
+def _pieces(groups: Groups) -> Iterable[tuple[Any, Any]]:
+    """Keys with values. Those that surely equal no neighbour come at once, as a zip for a key."""
+    keys, each = _decoded(groups.keys), _values_by_key(groups)
+    if len(keys) < 3 or any(map(eq, keys, keys[1:])):
+        return zip(keys, each, strict=True)
+    middle = zip(keys[1:-1], map(iter, each[1:-1]), strict=True)
+    return [(keys[0], each[0]), (middle, None), (keys[-1], each[-1])]
+
+
+def _values_by_key(groups: Groups) -> list[Iterable[Any]]:
+    if not isinstance(groups.values, Constant):
         values, offsets = _decoded(groups.values), groups.offsets.tolist()
-        each = map(values.__getitem__, map(slice, offsets, offsets[1:]))
-    return zip(_decoded(groups.keys), each, strict=True)
+        return list(map(values.__getitem__, map(slice, offsets, offsets[1:])))
+    text, counts = groups.values.value, groups.counts.tolist()
+    if type(value := _loads(text)) in _SCALARS:
+        return list(map(repeat, repeat(value), counts))
+    return [map(_loads, repeat(text, count)) for count in counts]
 
 
 def _loads(text: bytes) -> Any:
