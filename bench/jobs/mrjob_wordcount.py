@@ -2,13 +2,13 @@ import re
 
 from mrjob.job import MRJob
 
-WORD = re.compile(r"\S+")
+WORD = re.compile(r"[\w']+")
 
 
 class WordCount(MRJob):
     def mapper(self, _, line):
         for word in WORD.findall(line):
-            yield word, 1
+            yield word.lower(), 1
 
     def combiner(self, word, counts):
         yield word, sum(counts)

@@ -1,7 +1,8 @@
 """Count the words of 20 MB with an unchanged mrjob job."""
 
-import json
+import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 from bench import digest, inputs
@@ -12,14 +13,16 @@ from bench.systems import child, ours
 JOB = "mrjob_wordcount.py"
 
 
-def unquoted(output: Path) -> str:
-    pairs = (line.split(b"\t") for line in digest.read_lines(output))
-    return digest.of_lines(b"%b\t%b" % (json.loads(word).encode(), n) for word, n in pairs)
+def frequencies(text: Path) -> str:
+    counts = Counter(re.findall(rb"[\w']+", text.read_bytes().lower()))
+    return digest.of_lines(b'"%b"\t%d\n' % pair for pair in counts.items())
 
 
 def run(bench: Bench) -> None:
     text = inputs.text(bench, 20_000_000)
-    table = bench.table(f"mrjob word count, {text.size}", text.expected, unquoted)
+    table = bench.table(
+        f"mrjob word frequency, {text.size}", frequencies(text.path), digest.any_order
+    )
 
     def local_runner(output: Path) -> Timing:
         if sys.version_info >= (3, 12):

@@ -83,7 +83,7 @@ class Process:
             self._selector.register(self._stdin, selectors.EVENT_WRITE)
             while self._unsent:
                 yield from self._step()
-        if self._child.poll() is not None:
+        if self._child.poll():
             yield from self.finish()
 
     def finish(self) -> Iterator[bytes]:

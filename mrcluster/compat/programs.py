@@ -29,11 +29,13 @@ def resolve(words: Sequence[str], path: str) -> list[str]:
         )
     head = _head(program)
     if head.startswith(b"#!"):
-        interpreter = os.fsdecode(head[2:].partition(b"\n")[0]).split()
-        _check_interpreter(name, interpreter, path)
-        if interpreter:
-            return [program, *arguments]
+        line = os.fsdecode(head[2:].partition(b"\n")[0]).strip()
+        _check_interpreter(name, line.split(), path)
+        if line:
+            return [*line.split(None, 1), program, *arguments]
     elif b"\0" in head:
+        if not (os.path.isabs(name) or os.access(program, os.X_OK)):
+            os.chmod(program, 0o700)  # Unpacking a zip loses the run bit.
         return [program, *arguments]
     return [*_INTERPRETERS.get(Path(name).suffix, ["sh"]), program, *arguments]
 

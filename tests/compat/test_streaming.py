@@ -204,6 +204,14 @@ def test_side_files_archives_and_files_that_the_command_names(tmp_path):
     assert result.text == "3\n2\n1\n"
 
 
+def test_programs_in_a_zip_run(tmp_path):
+    (tmp_path / "src").mkdir()
+    write(tmp_path / "src", m_py=b"#!/usr/bin/env python3\r\nprint('ok')\r\n")
+    shutil.copy(shutil.which("cat"), "src/cat")
+    archives = [shutil.make_archive("packed", "zip", "src") + "#app"]
+    assert run("x\n", mapper="app/m.py", reducer="app/cat", archives=archives).text == "ok\n"
+
+
 @pytest.mark.parametrize("command", ["m.sh", "./m.sh", "sh m.sh", "m.py", "awk -f m.awk"])
 @pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
 def test_a_script_saved_on_windows_runs_without_its_run_bit(command, mark, tmp_path):

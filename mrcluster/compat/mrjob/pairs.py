@@ -46,10 +46,15 @@ class PairWriter:
         self.drain = self._drain_json if is_json(write) else self._drain_lines
 
     def _drain_json(self, pairs: Pairs) -> None:
+        """This runs for every pair, so it tries the commonest types first."""
         keys, values, limit = self._keys, self._values, self._limit
         for key, value in pairs:
-            keys.append(key if type(key) in _SCALARS else json.dumps(key).encode())
-            values.append(value if type(value) in _SCALARS else json.dumps(value).encode())
+            if type(key) is not str and type(key) not in _SCALARS:
+                key = json.dumps(key).encode()
+            if type(value) is not int and type(value) not in _SCALARS:
+                value = json.dumps(value).encode()
+            keys.append(key)
+            values.append(value)
             if len(keys) >= limit:
                 self.flush()
                 limit = self._limit
