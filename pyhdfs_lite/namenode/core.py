@@ -143,6 +143,9 @@ class Core:
     def place(self, request: pb.PlaceRequest) -> pb.Placements:
         if self.map.starting:
             raise errors.UnavailableError("The namenode is still hearing from its datanodes.")
+        if self.foreigners and not self.map.nodes:
+            beat, _ = next(iter(self.foreigners.values()))
+            raise errors.ForeignDatanodeError(self.explain_foreigner(beat))
         least, reply = self.map.least_replicas(request.replication), pb.Placements()
         usable = self.map.usable()
         for _ in range(min(request.count, _MAX_PLACEMENTS)):

@@ -48,7 +48,7 @@ class Repair:
     def _notice_shape(self, usable: list[Node]) -> None:
         many_racks = len({node.rack for node in usable}) > 1
         if many_racks and not self._many_racks:
-            self._map.touch(b for b in self._map.blocks.values() if _on_one_rack(b.holders))
+            self._map.touch(b for b in self._map.blocks.values() if _on_one_rack(_staying(b)))
         self._many_racks = many_racks
         live = [node for node in self._map.nodes.values() if self._map.is_live(node)]
         shape = (usable, live, self.may_trim, self._map.now_s // _RECONSIDER_S)
@@ -60,7 +60,7 @@ class Repair:
         if self.unsettled.pop(block.id, None):
             for queue in self._queues:
                 queue.pop(block.id, None)
-        staying = [node for node in block.holders if not node.leaving]
+        staying = _staying(block)
         exists = self._map.blocks.get(block.id) is block
         lacking = self._lacking(block, staying) if exists else 0
         if not exists or not (lacking or block.corrupt or len(staying) > block.replication):
@@ -116,7 +116,7 @@ class Repair:
                 del queue[block.id]
                 if self._map.blocks.get(block.id) is not block:
                     continue
-                counted = [n for n in block.holders if not n.leaving] + self._incoming(block)
+                counted = _staying(block) + self._incoming(block)
                 lacking, able = self._lacking(block, counted), self._targets(block, usable)
                 if len(counted) >= block.replication:
                     able = [node for node in able if node.rack != counted[0].rack]
@@ -184,6 +184,10 @@ class Repair:
                 self._moves[block.id] = source
                 moved_bytes, streams = more, streams + _streams(block)
         return moved_bytes > 0
+
+
+def _staying(block: Block) -> list[Node]:
+    return [node for node in block.holders if not node.leaving]
 
 
 def _on_one_rack(holders: Sequence[Node]) -> bool:

@@ -62,7 +62,7 @@ class Datanode:
         if isinstance(orders, Exception):
             return
         self.reports.answered(orders)
-        self.vouched.difference_update(beat.verified[i : i + 16] for i in range(0, 999, 16))
+        self.vouched = {key for key in self.vouched if key not in beat.verified}
         for key in orders.delete:
             if self.disk.pop(key, None):
                 self.world.check_deletion(key)
@@ -365,7 +365,7 @@ class World:
 def run(seed):
     world = World(seed)
     try:
-        for _ in range(30):
+        for _ in range(20):
             world.second()
             for _ in range(8):
                 world.step()

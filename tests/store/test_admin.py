@@ -32,6 +32,8 @@ def test_a_wiped_namenode_deletes_nothing_and_is_restored_from_datanodes(tmp_pat
         store.start("namenode")
         with pytest.raises(errors.ForeignDatanodeError, match="dfs admin restore"):
             client.admin.wait_until_writable()
+        with pytest.raises(errors.ForeignDatanodeError, match="dfs admin restore"):
+            client.write_bytes("/too-soon", DATA)
         new_id = client.admin.report().cluster_id
         eventually(lambda: old_id in store.log("node1") and new_id in store.log("node1"))
         assert client.admin.restore().cluster_id == old_id
