@@ -183,10 +183,7 @@ class Job:
     def _fail(self, attempt: Attempt, outcome: Outcome, now: float) -> None:
         failure, task = outcome.result.failure, attempt.task
         if failure.kind == Failure.MAP_OUTPUT and task.phase.kind == REDUCE:
-            if outcome.source_unreachable:  # The fault may lie at either end.
-                task.avoid |= {attempt.worker.id}
-            self.ledger.settle(attempt, KILLED, failure, now)
-            self._distrust_map(attempt, outcome, now)
+            self._miss_input(attempt, outcome, now)
             return
         self.ledger.settle(attempt, FAILED, failure, now)
         allowed = task.phase.max_attempts
@@ -198,11 +195,15 @@ class Job:
         if task.failures >= allowed:
             self._abort(attempt, failure, now)
 
-    def _distrust_map(self, reducer: Attempt, outcome: Outcome, now: float) -> None:
+    def _miss_input(self, reducer: Attempt, outcome: Outcome, now: float) -> None:
         failure = outcome.result.failure
         source = self.step.maps.tasks[failure.map_index].winner
-        if not source or source.news >= reducer.news:
-            return  # The output that it could not read has been replaced already.
+        known = not source or source.news >= reducer.news
+        if outcome.source_unreachable and not known:  # The fault may lie at either end.
+            reducer.task.avoid |= {reducer.worker.id}
+        self.ledger.settle(reducer, KILLED, failure, now)
+        if not source or known:
+            return  # The output that it could not read has been given up already.
         if outcome.source_unreachable:
             for other in self._map_output_on(source.worker):
                 if other is not source:

@@ -40,11 +40,11 @@ class CoordinatorServer:
             journal = Journal(database, engine.history_jobs, engine.history_size)
             stack.callback(journal.close)
             storage = StoreStorage(stack.enter_context(Client(settings, credentials)))
+            # The scheduler stops before the server, or it would take every worker for lost.
+            serving = stack.enter_context(ExitStack())
             coordinator = stack.enter_context(closing(Coordinator(journal, storage, engine.lost_s)))
             server = Server(listen, credentials, {SERVICE: _Servicer(coordinator)}, MAX_CALLS)
-            # The scheduler stops first, or it would take every worker for lost.
-            stack.callback(server.close)
-            stack.callback(coordinator.close)
+            serving.callback(server.close)
             self.address, self._stack = server.address, stack.pop_all()
 
     def close(self) -> None:

@@ -49,7 +49,7 @@ class Parts:
             return
         settings = self._settings
         info = describe_worker(NODE, self._folder, slots or settings.slots, settings.memory_mb)
-        site = Site(NODE, self._folder, self._home / "environments", self.coordinator.code, None)
+        site = Site(self._folder, self._home / "environments", self.coordinator.code, None)
         self._worker = Worker(info, site, Pool(zygote, info.slots, spares=0))
         self._worker.connect(
             partial(self.coordinator.driver.report, info.id, _Direct(self._worker))

@@ -35,6 +35,7 @@ class Limits:
         self._checked_s, elapsed_s = self._checked_s + elapsed_s, min(elapsed_s, 1)
         pid, launch = self._process.pid, self._launch
         self._stalled_s = self._stalled_s + elapsed_s if pid and ticks == self._ticks else 0
+        self._frozen_s = self._frozen_s if ticks == self._ticks else 0
         self._ticks = ticks
         with suppress(psutil.Error):
             main = psutil.Process(pid or self._process.zygote_pid)

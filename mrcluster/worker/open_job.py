@@ -15,7 +15,6 @@ from mrcluster.worker.gather import Fetcher, Gatherer, step_folder
 class Site(NamedTuple):
     """Where a worker keeps things, and where it gets them."""
 
-    node: str
     folder: Path
     environments: Path
     get_code: Callable[[str], Code]

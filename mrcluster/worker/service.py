@@ -63,7 +63,7 @@ class WorkerServer:
             stack.callback(fetcher.close)
             zygote = Zygote(folder, node, {"MRCLUSTER_HOME": str(settings.home.absolute())})
             pool = Pool(zygote, info.slots, min(info.slots, MAX_SPARES))
-            site = Site(node, folder, data_dir / "environments", self._get_code, fetcher)
+            site = Site(folder, data_dir / "environments", self._get_code, fetcher)
             self._worker = stack.enter_context(closing(Worker(info, site, pool)))
             self._stack = stack.pop_all()
         self._thread = threading.Thread(target=self._stay_attached, name="orders", daemon=True)
