@@ -53,7 +53,6 @@ _FAILURES: list[tuple[type[Exception], int, str]] = [
     (errors.UnavailableError, 503, "Part of the cluster is down"),
     (Exception, 500, "That did not work"),
 ]
-_DISPOSITION = "mrcluster.disposition"
 _THREADS = 32
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
@@ -71,7 +70,9 @@ def application(sources: Sources, client: Client, address: str) -> web.Applicati
             web.static("/static", Path(__file__).with_name("static")),
             web.post("/signout", site.guarded(site.sign_out)),
             web.get("/metrics", site.guarded(site.metrics)),
-            web.get(f"/download/{_ANY}", site.guarded(site.download), allow_head=False),
+            web.get(
+                f"/download/{_ANY}", site.guarded(site.download), name="download", allow_head=False
+            ),
             web.post("/jobs/{job_id}/kill", site.guarded(site.kill)),
             *(web.get(path, site.guarded(site.show(view))) for path, view in PAGES.items()),
             web.get(f"/{_ANY}", site.guarded(site.not_found)),
@@ -102,8 +103,9 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
     response.headers.update(HEADERS)
     if request.path.startswith("/static/"):
         response.headers["Cache-Control"] = "no-cache"
-    if response.status == 200 and _DISPOSITION in request:
-        response.headers["Content-Disposition"] = request[_DISPOSITION]
+    if response.status == 200 and request.match_info.route.name == "download":
+        name = quote(request.match_info["path"].rpartition("/")[2], safe="")
+        response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{name}"
 
 
 def _html(page: Page, status: int = 200) -> web.Response:
@@ -212,11 +214,8 @@ class _Site:
         return web.Response(body=body, content_type="text/plain; version=0.0.4", charset="utf-8")
 
     async def download(self, request: web.Request) -> web.StreamResponse:
-        """WebHDFS's OPEN, as a file to save."""
-        path = request.match_info["path"]
-        name = quote(path.rpartition("/")[2], safe="")
-        request[_DISPOSITION] = f"attachment; filename*=UTF-8''{name}"
-        opening = request.clone(rel_url=f"/v1/{quote(path)}")
+        """WebHDFS's OPEN. `_add_headers` makes it a file to save."""
+        opening = request.clone(rel_url=f"/v1/{quote(request.match_info['path'])}")
         return await send_file(Call(opening, self._client), self._pool)
 
     async def kill(self, request: web.Request) -> web.StreamResponse:
