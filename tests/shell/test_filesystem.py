@@ -1,0 +1,217 @@
+import gc
+import gzip
+import pickle
+import random
+from contextlib import suppress
+
+import fsspec
+import pytest
+
+import pyhdfs_lite
+from pyhdfs_lite.errors import UnavailableError
+from tests.shell.helpers import ODD_NAMES, local_tree, make_tree, store_tree
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def fs(cluster):
+    return pyhdfs_lite.connect()
+
+
+def test_reads_seek_across_blocks(cluster, root):
+    rng = random.Random(0)
+    data = rng.randbytes(500_000)
+    fs = pyhdfs_lite.connect(block_size="100K", replication=2)
+    with fs.open(f"{root}/f", "wb") as file:
+        file.write(data)
+    assert fs.info(f"{root}/f").items() >= {"block_size": 102_400, "replication": 2}.items()
+    spans = [(rng.randrange(510_000), rng.randrange(250_000)) for _ in range(20)]
+    with fs.open(f"{root}/f") as file:
+        for start, length in spans:
+            file.seek(start)
+            assert file.read(length) == data[start : start + length]
+        file.seek(0)
+        assert list(file) == [line + b"\n" for line in data.split(b"\n")[:-1]] + [
+            data.rpartition(b"\n")[2]
+        ]
+    ranges = [(s, s + n) for s, n in spans] + [(-5, None), (None, -5), (9, 3), (0, 0)]
+    starts, ends = map(list, zip(*ranges, strict=True))
+    assert fs.cat_ranges([f"{root}/f"] * len(ranges), starts, ends) == [
+        data[s:e] for s, e in ranges
+    ]
+    assert isinstance(fs.cat_ranges([f"{root}/missing"], 0, 1)[0], FileNotFoundError)
+
+
+def test_an_open_file_stays_as_it_was(fs, root):
+    fs.pipe(f"{root}/f", b"old")
+    with fs.open(f"{root}/f") as file:
+        fs.pipe(f"{root}/f", b"new and longer")
+        assert file.read() == b"old"
+
+
+def test_append_creates_and_adds(fs, root):
+    for line in ("a\n", "é\n"):
+        with fs.open(f"{root}/log", "a", encoding="utf-8") as file:
+            file.write(line)
+    assert fs.cat(f"{root}/log") == "a\né\n".encode()
+
+
+OPENERS = {
+    "binary": lambda fs, path: fs.open(path, "wb"),
+    "append": lambda fs, path: fs.open(path, "ab"),
+    "text": lambda fs, path: fs.open(path, "w"),
+    "gzip": lambda fs, path: fs.open(path, "wb", compression="gzip"),
+    "gzip text": lambda fs, path: fs.open(path, "w", compression="gzip"),
+    "url": lambda _, path: fsspec.open(f"dfs://{path}", "wb"),
+    "url text": lambda _, path: fsspec.open(f"dfs://{path}", "w"),
+    "url gzip text": lambda _, path: fsspec.open(f"dfs://{path}", "w", compression="gzip"),
+}
+
+
+def write(file, how):
+    file.write("new" if "text" in how else b"new")
+
+
+@pytest.mark.parametrize("how", OPENERS)
+def test_a_write_is_published_on_close_and_only_without_an_exception(fs, root, how):
+    path = f"{root}/f"
+    fs.pipe(path, b"old")
+    with pytest.raises(KeyboardInterrupt), OPENERS[how](fs, path) as file:
+        write(file, how)
+        raise KeyboardInterrupt
+    del file
+    gc.collect()
+    assert fs.cat(path) == b"old"
+    with OPENERS[how](fs, path) as file:
+        write(file, how)
+        assert fs.cat(path) == b"old"
+    content = gzip.decompress(fs.cat(path)) if "gzip" in how else fs.cat(path)
+    assert content == (b"oldnew" if how == "append" else b"new")
+
+
+@pytest.mark.parametrize("how", [how for how in OPENERS if how != "append"])
+def test_a_file_that_is_never_closed_is_discarded_with_a_warning(fs, root, how):
+    file = OPENERS[how](fs, f"{root}/f").__enter__()
+    write(file, how)
+    with pytest.warns(RuntimeWarning, match="never closed"):
+        del file
+        gc.collect()
+    assert fs.ls(root) == []
+
+
+def test_closing_in_a_handler_never_drops_data_silently(fs, root):
+    dropped, kept = fs.open(f"{root}/dropped", "wb"), fs.open(f"{root}/kept", "wb")
+    try:
+        raise LookupError
+    except LookupError:
+        with pytest.raises(LookupError, match="left as it was"):
+            dropped.close()
+        kept.commit()
+        with fs.open(f"{root}/report", "w") as report:
+            report.write("it failed")
+    assert fs.ls(root, detail=False) == [f"{root}/kept", f"{root}/report"]
+
+
+def test_pandas_publishes_nothing_when_it_fails(fs, root):
+    import pandas
+
+    class Unprintable:
+        def __str__(self):
+            raise ArithmeticError
+
+    frame = pandas.DataFrame({"a": [1, 2, Unprintable()]})
+    with pytest.raises(ArithmeticError):
+        frame.to_csv(f"dfs://{root}/f.csv", chunksize=1)
+    assert fs.ls(root) == []
+
+
+def test_a_transaction_holds_its_files_back(fs, root, tmp_path):
+    (tmp_path / "local").write_bytes(b"c")
+    for fails in (True, False):
+        with suppress(LookupError), fs.transaction:
+            with fs.open(f"{root}/a", "wb") as file:
+                file.write(b"a")
+            fs.pipe(f"{root}/b", b"b")
+            fs.put(str(tmp_path / "local"), f"{root}/c")
+            assert fs.ls(root) == []
+            if fails:
+                raise LookupError
+        assert len(fs.ls(root)) == (0 if fails else 3)
+
+
+def test_mv_renames_without_copying(fs, client, root):
+    fs.pipe({f"{root}/d/a": b"a", f"{root}/d/b": b"b", f"{root}/old": b"old"})
+    before = fs.info(f"{root}/d/a")["id"]
+    fs.mv(f"{root}/d", f"{root}/new/e", recursive=True)
+    fs.mv(f"{root}/new/e/*", f"{root}/g")
+    fs.mv(f"{root}/g/a", f"{root}/old")
+    fs.mv(f"{root}/g/b", f"{root}/new")
+    assert fs.info(f"{root}/old")["id"] == before
+    assert store_tree(client, root) == {
+        "g": None,
+        "new": None,
+        "new/e": None,
+        "new/b": b"b",
+        "old": b"a",
+    }
+    with pytest.raises(FileNotFoundError):
+        fs.mv(f"{root}/missing", f"{root}/x/y")
+    assert not fs.exists(f"{root}/x")
+
+
+def test_what_is_removed_can_be_brought_back_whole(fs, client, root):
+    fs.pipe({f"{root}/d/a": b"a", f"{root}/d/e/b": b"b"})
+    with pytest.raises(OSError, match="not empty"):
+        fs.rm(f"{root}/d")
+    fs.rm(f"{root}/d", recursive=True)
+    assert fs.ls(root) == []
+    client.undelete(f"{root}/d")
+    assert fs.cat(f"{root}/d", recursive=True) == {f"{root}/d/a": b"a", f"{root}/d/e/b": b"b"}
+    assert fs.du(root) == 2
+
+
+def test_odd_names_round_trip_and_beat_globs(fs, client, root, here):
+    files = {name: name.encode() for name in [*ODD_NAMES, "09:30 a+b1.txt"]}
+    make_tree("in", files)
+    for name in files:
+        fs.put(f"in/{name}", f"{root}/d[1]/{name}")
+        assert fs.cat(f"{root}/d[1]/{name}") == files[name]
+        fs.get(f"{root}/d[1]/{name}", f"out/{name}")
+    assert local_tree("out") == store_tree(client, f"{root}/d[1]") == files
+    assert fs.glob(f"{root}/d[1]/5*") == [f"{root}/d[1]/5%é.txt"]
+    fs.copy(f"{root}/d[1]", f"{root}/copy", recursive=True)
+    assert store_tree(client, f"{root}/copy") == files
+    fs.rm(f"{root}/copy/09:30 a+b[1].txt")
+    assert fs.exists(f"{root}/copy/09:30 a+b1.txt")
+
+
+def test_paths_and_pickles(cluster, fs, monkeypatch, tmp_path):
+    fs.pipe("relative", b"x")
+    path = f"{cluster.client.home}/relative"
+    assert fs.cat(f"dfs://{path}") == fs.cat(f"dfs:{path}") == b"x"
+    assert fsspec.open(f"simplecache::dfs://{path}").open().read() == b"x"
+    assert fsspec.open(f"blockcache::dfs://{path}").open().read() == b"x"
+    pickled = pickle.dumps(pyhdfs_lite.connect(cluster.home).open(path))
+    assert cluster.token.encode() not in pickled
+    monkeypatch.setenv("MRCLUSTER_HOME", str(tmp_path))
+    assert pickle.loads(pickled).read() == b"x"
+    with pytest.raises(Exception, match="mrctl up"):
+        pyhdfs_lite.connect().ls("/")
+
+
+def test_an_outage_is_never_taken_for_absence(make_mr_cluster):
+    own = make_mr_cluster(nodes=1, replication=1, settings={"store.retry_s": 0})
+    fs = pyhdfs_lite.connect()
+    fs.pipe("/d/f", b"x")
+    own.kill("namenode")
+    for call in (fs.exists, fs.isdir, fs.isfile, fs.info, fs.ls, fs.find, fs.glob, fs.cat, fs.du):
+        for path in ("/d/f", "/d/*"):
+            with pytest.raises(UnavailableError):
+                call(path)
+    with pytest.raises(UnavailableError):
+        list(fs.walk("/d"))
+    with pytest.raises(UnavailableError):
+        fs.cat(["/d/f"], on_error="omit")
+    with pytest.raises(UnavailableError):
+        fs.get_mapper("/d").get("f")
