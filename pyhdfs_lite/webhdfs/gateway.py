@@ -7,7 +7,7 @@ Mount it at `/webhdfs`. Serve it with `auto_decompress=False`, or an upload sent
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from aiohttp import web
+from aiohttp import http_parser, web, web_protocol
 from aiohttp.http import HttpProcessingError
 
 from pyhdfs_lite import errors
@@ -67,6 +67,9 @@ def _unknown(call: Call) -> UnsupportedError:
 
 
 def application(client: Client, token: str) -> web.Application:
+    # Hadoop's client leaves letters beyond ASCII unescaped in a URL. aiohttp's parser in C refuses
+    # that, its parser in Python does not, and it has no option to choose between them.
+    web_protocol.HttpRequestParser = http_parser.HttpRequestParserPy  # type: ignore[attr-defined,misc]
     pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="webhdfs")
 
     async def guarded(
