@@ -2,7 +2,9 @@ import java.io.*;
 import java.nio.charset.StandardCharsets;
 import java.util.*;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FsShell;
+import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.*;
 import org.apache.hadoop.mapreduce.Job;
@@ -10,17 +12,35 @@ import org.apache.hadoop.mapreduce.lib.input.FileInputFormat;
 import org.apache.hadoop.mapreduce.lib.map.TokenCounterMapper;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 import org.apache.hadoop.mapreduce.lib.reduce.IntSumReducer;
+import org.apache.hadoop.util.Progressable;
 import org.apache.hadoop.util.ToolRunner;
 
 /** Answers each line "stdin,program,argument..." with "code,stdout,stderr". Texts are in hex. */
 class Driver {
   static final Configuration DEFAULTS = new Configuration();
 
+  /** Hadoop's local file system, without the checksum files that keep it from appending. */
+  public static class PlainFileSystem extends LocalFileSystem {
+    public PlainFileSystem() {
+      super.setWriteChecksum(false);
+    }
+
+    @Override
+    public void setWriteChecksum(boolean unused) {}
+
+    @Override
+    public FSDataOutputStream append(Path path, int bufferSize, Progressable progress)
+        throws IOException {
+      return getRawFileSystem().append(path, bufferSize, progress);
+    }
+  }
+
   public static void main(String[] unused) throws Exception {
     var requests = new BufferedReader(new InputStreamReader(System.in));
     var replies = System.out;
     var hex = HexFormat.of();
-    DEFAULTS.size(); // Parses Hadoop's XML once, for all the copies.
+    DEFAULTS.setClassLoader(Driver.class.getClassLoader());
+    DEFAULTS.set("fs.file.impl", PlainFileSystem.class.getName());
     for (String line; (line = requests.readLine()) != null; ) {
       var fields = Arrays.stream(line.split(",", -1)).map(hex::parseHex).toList();
       var words = fields.stream().map(f -> new String(f, StandardCharsets.UTF_8)).toList();

@@ -45,5 +45,11 @@ class Hadoop:
     def run(self, program, *arguments, stdin=b""):
         fields = [stdin, *(str(each).encode() for each in (program, *arguments))]
         print(",".join(field.hex() for field in fields), file=self._process.stdin, flush=True)
-        code, out, err = self._process.stdout.readline().rstrip("\n").split(",")
+        try:
+            code, out, err = self._process.stdout.readline().rstrip("\n").split(",")
+        except BaseException as error:
+            # Its late reply would be taken for the next command's.
+            self._process.kill()
+            error.add_note(f"Hadoop was running {arguments}")
+            raise
         return Result(int(code), bytes.fromhex(out), bytes.fromhex(err).decode())

@@ -9,6 +9,7 @@ import random
 import re
 import shlex
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -173,16 +174,11 @@ frobnicate @
 # These fail on both sides, in other words.
 WORDED_DIFFERENTLY = {"put ~/tree @/f", "cp @/p @/p/q", "cp @/f @/f", "mv @/moved @/moved/sub"}
 
-# Hadoop's local file system moves by copying when a rename fails, and never finishes this one.
-ENDLESS_LOCALLY = "mv @/moved @/moved/sub"
 
-
-def play(run, top, local, skip=None):
+def play(run, top, local):
     make_tree(local, LOCAL_FILES)
     results = {}
     for number, line in enumerate(SCRIPT):
-        if line == skip:
-            continue
         name, *words = shlex.split(line)
         words = [word.replace("@", str(top)).replace("~", str(local)) for word in words]
         result = run(f"-{name}", *words, stdin=b"from stdin\n")
@@ -192,18 +188,14 @@ def play(run, top, local, skip=None):
         reasons = re.findall(rf"^{name}: .*': ([^:`\n]+)", err, re.M)
         code = 2 if result.code == -1 else result.code
         results[number, line] = code, out, None if line in WORDED_DIFFERENTLY else reasons
-    return results, without_checksums(local_tree(local))
-
-
-def without_checksums(tree):
-    return {name: content for name, content in tree.items() if not name.endswith(".crc")}
+    return results, local_tree(local)
 
 
 @pytest.fixture(scope="module")
 def ours(cluster, tmp_path_factory):
     cluster.client.mkdir("/ours")
     results, local = play(
-        lambda *words, stdin: dfs(*words, stdin=stdin, code=None),
+        partial(dfs, code=None),
         "/ours",
         tmp_path_factory.mktemp("ours"),
     )
@@ -222,7 +214,7 @@ def test_output_and_trees_match_hadoops_shell_over_webhdfs(cluster, hadoop, ours
     cluster.client.mkdir("/theirs")
     remote = ["-fs", cluster.webhdfs_url, "-D", "dfs.blocksize=64m"]
     results, local = play(
-        lambda *words, stdin: hadoop.run("fs", *remote, *words, stdin=stdin),
+        partial(hadoop.run, "fs", *remote),
         "/theirs",
         tmp_path,
     )
@@ -234,15 +226,7 @@ def test_output_and_trees_match_hadoops_shell_over_webhdfs(cluster, hadoop, ours
 def test_outcomes_and_trees_match_hadoops_shell_on_its_own_file_system(hadoop, ours, tmp_path):
     top = tmp_path / "top"
     top.mkdir()
-    # The default local file system keeps checksum files, and cannot append.
-    raw = ["-D", "fs.file.impl=org.apache.hadoop.fs.RawLocalFileSystem"]
-    raw += ["-D", "fs.file.impl.disable.cache=true"]
-    results, local = play(
-        lambda *words, stdin: hadoop.run("fs", *raw, *words, stdin=stdin),
-        top,
-        tmp_path / "local",
-        ENDLESS_LOCALLY,
-    )
+    results, local = play(partial(hadoop.run, "fs"), top, tmp_path / "local")
     codes = [{key: each[key][0] for key in results} for each in (results, ours[0])]
     assert differences(*codes) == {}
     assert differences(local, ours[1]) == {}
