@@ -116,7 +116,7 @@ class CSV(lines.TextInput, OutputFormat):
         sample = [row.cells for row in head.rows[self.header :] if len(row.cells) == width]
         advice = "If it is not the header, give formats.CSV(skip_rows=N) or (header=False)."
         if self.header:
-            names = [cell.strip() for cell in first.cells]
+            names = [csv_layout.unspaced(cell).strip() for cell in first.cells]
             names = list(map(unguard, names)) if self.guard_formulas else names
         else:
             names = list(self.columns or (f"column_{i + 1}" for i in range(width)))
@@ -179,7 +179,9 @@ class CSV(lines.TextInput, OutputFormat):
         if not len(rows):
             return iter(())
         reasons: dict[int, str] = {}
-        columns = _split(rows.values, table, reasons)
+        ends, octets = col.to_offsets(pc.binary_join_element_wise(rows.values, "\n", ""))
+        data = octets.tobytes()
+        columns = _split(data, table, reasons)
         parsed = np.delete(np.arange(len(rows)), list(reasons))
         for place in table.unnamed:
             for row, cell in enumerate(col.to_objects(columns[place])):
@@ -191,6 +193,11 @@ class CSV(lines.TextInput, OutputFormat):
             field, problems = table.spelling.convert(cells, (self.types or {}).get(name, str))
             fields.append(field)
             reasons |= {int(parsed[row]): f"Column {name}: {why}" for row, why in problems.items()}
+        for place in csv_layout.misquoted(data, table.separator):
+            reasons[int(np.searchsorted(ends, place, "right")) - 1] = (
+                "Text follows a closing quote. Either a quote was left open, or one within a "
+                'quoted cell is not doubled ("").'
+            )
         good = Records(
             rows.positions[parsed], pa.StructArray.from_arrays(fields, list(table.places))
         )
@@ -202,7 +209,9 @@ class CSV(lines.TextInput, OutputFormat):
         return around(Records(good.positions[kept], good.values.take(kept)), bad)
 
     def _tidy(self, cells: pa.Array, table: _Table) -> pa.Array:
-        if table.spaced:
+        if table.spaced and holds_any(cells, b'"'):
+            cells = col.from_objects(list(map(csv_layout.unspaced, col.to_objects(cells))))
+        elif table.spaced:
             cells = pc.ascii_trim(cells, " ")
         if self.guard_formulas and holds_any(cells, b"'"):
             cells = col.from_objects(list(map(unguard, col.to_objects(cells))))
@@ -254,7 +263,7 @@ def _without_empty(rows: Records, separator: str) -> Records:
     return Records(rows.positions[kept], rows.values.take(kept))
 
 
-def _split(rows: pa.Array, table: _Table, reasons: dict[int, str]) -> dict[int, pa.Array]:
+def _split(rows: bytes, table: _Table, reasons: dict[int, str]) -> dict[int, pa.Array]:
     """The cells by column. A row of another width is left out, and its reason noted."""
 
     def ragged(row: Any) -> str:
@@ -268,7 +277,7 @@ def _split(rows: pa.Array, table: _Table, reasons: dict[int, str]) -> dict[int, 
     wanted = [*table.places.values(), *table.unnamed]
     # A header of our own comes first, so that Arrow takes no row's first bytes for a BOM.
     header = table.separator.join(f'"{name}"' for name in names).encode()
-    data = header + col.to_offsets(pc.binary_join_element_wise("\n", rows, ""))[1].tobytes() + b"\n"
+    data = b"\n".join([header, rows])
     parsed = arrow_csv.read_csv(
         pa.py_buffer(data),
         arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1),

@@ -79,9 +79,10 @@ class Spelling:
         for row, cell in enumerate(col.to_objects(cells)):
             try:
                 values.append(self.parse(cell.strip(), kind) if cell.strip() else None)
-            except (ValueError, ArithmeticError) as error:
+            except Exception as error:  # `kind` may be a function of the job's.
                 values.append(None)
-                problems[row] = str(error)
+                named = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
+                problems[row] = f"{named}{error}"
         return col.from_objects(values), problems
 
     def parse(self, cell: str, kind: Any) -> Any:

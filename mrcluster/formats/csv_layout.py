@@ -55,6 +55,27 @@ def _quotes(octets: np.ndarray, separator: int) -> Integers:
     return np.array(real, np.int64)
 
 
+def misquoted(data: bytes, separator: str) -> list[int]:
+    """Where text follows a closing quote, in rows that each end in LF.
+
+    Parsers take it for more of the cell, so a quote left open would swallow rows up to the next.
+    """
+    if b'"' not in data:
+        return []
+    octets = np.frombuffer(data, np.uint8)
+    after = _quotes(octets, ord(separator))[1::2] + 1
+    follows = octets[after]
+    suspects = after[(follows != ord(separator)) & (follows != 10) & (follows != _QUOTE)]
+    padding = re.compile(rf" +[{re.escape(separator)}\n]".encode())
+    return [place for place in suspects.tolist() if not padding.match(data, place)]
+
+
+def unspaced(cell: str) -> str:
+    """A cell of a file with a space after each separator, which hides its quotes from parsers."""
+    quoted = re.fullmatch(r' +"((?:[^"]|"")*)" *', cell)
+    return quoted[1].replace('""', '"') if quoted else cell.strip(" ")
+
+
 @dataclass(frozen=True)
 class Row:
     start: int
@@ -72,6 +93,7 @@ class Head:
     separator: str
     rows: list[Row]
     """The first rows of the table that are not empty, from its header."""
+    title: list[Row]
 
     @property
     def fit(self) -> tuple[bool, int, float, int]:
@@ -102,10 +124,11 @@ def read_head(
     heads = []
     for candidate in [separator] if separator else SEPARATORS:
         rows = _rows(data, start, final, candidate, decode)
+        title = 0
         # A column of tags such as `a|b` looks just like a table under a title.
         if skip_rows is None and (candidate != "|" or separator):
-            rows = rows[_title_rows(rows) :]
-        heads.append(Head(candidate, rows))
+            title = _title_rows(rows)
+        heads.append(Head(candidate, rows[title:], rows[:title]))
     if not heads[0].rows and not final:
         raise InputError(f"{name} has no whole row in its first MiB. Is a quote left open?")
     tables = [head for head in heads if head.rows and len(head.rows[0].cells) > 1]
@@ -114,6 +137,14 @@ def read_head(
         raise InputError(
             f"The cells of {name} could be separated by {best.separator!r} or by "
             f"{others[0].separator!r}. Say which, with formats.CSV(separator=...)."
+        )
+    # One column of `1,5` or `Lee, Ann`, as a spreadsheet that separates by `;` saves it.
+    shape = [len(row.cells) for row in [*best.title, *best.rows[:1]]]
+    if shape == [1, 2] and not (separator or best.rows[0].after_gap):
+        raise InputError(
+            f"{name} could be two columns under the title {best.title[0].cells[0]!r}, or one "
+            f"column whose cells hold {best.separator!r}. For two, give formats.CSV(skip_rows=1). "
+            "For one, give a `separator` that is not in the file."
         )
     return best
 

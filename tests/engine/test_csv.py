@@ -158,3 +158,32 @@ def test_text_does_not_become_a_formula():
     result = run(job, "x")
     assert result.text.splitlines() == ["'=h", *(f"'{c}" for c in cells[:4]), *cells[4:]]
     assert [row["=h"] for row in rows(result.text)] == cells
+
+
+@pytest.mark.parametrize("size", [4, 1000])
+@pytest.mark.parametrize("rest", ['1,"open\n2,lost\n3,"closed"\n', '1,"Hi" he said\n'])
+def test_text_after_a_closing_quote_is_a_bad_record(rest, size):
+    content = f'a,b\n0,"x\ny" \n{rest}short\n4,z\n'
+    with pytest.raises(JobFailedError, match=r"(?s)input:4.*closing quote"):
+        rows(content, block_size=size)
+    found = rows(content, block_size=size, settings={"jobs.max_bad_records": 2})
+    assert [row["a"] for row in found] == ["0", "4"]
+
+
+def test_quotes_after_a_space():
+    assert rows('"a", "b"\n"1", "x ""y"""\n2, 5"\n') == [
+        {"a": "1", "b": 'x "y"'},
+        {"a": "2", "b": '5"'},
+    ]
+
+
+@pytest.mark.parametrize("content", ["price\n1,5\n2,5\n3,5\n", "note\nx; y\nz; w\n"])
+def test_one_column_is_not_taken_for_two_under_a_title(content):
+    with pytest.raises(JobFailedError, match=r"title.*skip_rows=1.*separator"):
+        rows(content)
+    assert len(rows(content, formats.CSV(separator="\t"))) == content.count("\n") - 1
+
+
+def test_a_type_function_may_raise_anything():
+    with pytest.raises(JobFailedError, match=r"(?s)input:2.*Column a: KeyError: 'x'"):
+        rows("a,b\nx,1\n", formats.CSV(types={"a": {"y": 1}.__getitem__}))
