@@ -1,8 +1,10 @@
 """Built-in reducers. They work on whole columns, and each is its own combiner."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
-from operator import add
+from itertools import compress
+from numbers import Real
+from operator import add, ne
 from typing import Any
 
 from mrcluster.api.code import Reducer
@@ -30,20 +32,27 @@ class Sum(Fold):
         return reduce(add, values, 0)
 
 
+def _extreme(pick: Callable[[list[Any]], Any], values: Iterable[Any]) -> Any:
+    """With a NaN among them, what min() and max() give depends on where the input was split."""
+    held = list(values)
+    found = pick(held)
+    return next(compress(held, map(ne, held, held)), found) if isinstance(found, Real) else found
+
+
 class Min(Fold):
-    """The least of each key's values."""
+    """The least of each key's values, or NaN if one is."""
 
     @staticmethod
     def fold(values: Iterable[Any]) -> Any:
-        return min(values)
+        return _extreme(min, values)
 
 
 class Max(Fold):
-    """The greatest of each key's values."""
+    """The greatest of each key's values, or NaN if one is."""
 
     @staticmethod
     def fold(values: Iterable[Any]) -> Any:
-        return max(values)
+        return _extreme(max, values)
 
 
 class Count(Fold):

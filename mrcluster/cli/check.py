@@ -1,11 +1,12 @@
 """`mrctl check`."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import click
 
@@ -18,7 +19,8 @@ from mrcluster.client.wording import count
 from mrcluster.columns.column import shorten
 from mrcluster.job.errors import MRClusterError
 from mrcluster.job.loading import load_job
-from mrcluster.job.settings import JobSettings, normalise
+from mrcluster.job.package import merged_settings
+from mrcluster.job.settings import JobSettings
 from mrcluster.proto.task_pb2 import JobSpec, Task
 from mrcluster.task import checking
 from mrcluster.task.assignment import Assignment
@@ -53,13 +55,13 @@ def command(
     options = Options(settings=parse_defines(defines), **flags)
     with Site(local) as site, open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
         job = load_job(target)
-        params = {**site.job_defaults, **normalise(job.settings), **options.all_settings()}
+        params = merged_settings(job, options.all_settings(), site.job_defaults)
         found = find_inputs(site, named_inputs(job, paths), job.sources, JobSettings.parse(params))
         env = TaskEnvironment(
             code_dir=Path(),
             scratch_dir=Path(),
-            open_stored=lambda file: site.store.open_id(file.store_id, file.size),
-            create_output=lambda _: open(os.devnull, "wb"),
+            open_stored=lambda file: cast(BinaryIO, site.store.open_id(file.store_id, file.size)),
+            create_output=lambda _: io.BytesIO(),
             map_output=Path(os.devnull),
         )
         work = Assignment(job, Task(job=JobSpec(settings=params)), env)

@@ -19,6 +19,8 @@ _WIDENED = (
     (pa.types.is_binary_view, pa.binary()),
     (pa.types.is_fixed_size_binary, pa.binary()),
 )
+_OF_TUPLE = {b"mrcluster": b"tuple"}
+"""Marks the fields of a struct that stands for tuples, so that it comes back as tuples."""
 
 
 def to_arrow(column: Column | list[Any]) -> pa.Array:
@@ -26,17 +28,63 @@ def to_arrow(column: Column | list[Any]) -> pa.Array:
     if not isinstance(column, list):
         column = col.spread(column)
         if fields := col.tuple_fields(column):
-            names = [f"f{i}" for i in range(len(fields))]
-            return pa.StructArray.from_arrays(list(map(to_arrow, fields)), names)
+            return _tuple_struct(list(map(to_arrow, fields)))
         if named := col.dict_fields(column):
             return pa.StructArray.from_arrays(list(map(to_arrow, named.values())), list(named))
         if not col.is_pickled(column):
             return column
-        column = col.to_objects(column)
+        return _unpickled(col.to_objects(column))
     try:
-        return pa.array(column)
+        array = pa.array(column)
     except (pa.ArrowException, OverflowError, UnicodeEncodeError, TypeError) as error:
         raise EmitError(f"These objects don't fit one Arrow array: {error}.") from None
+    if array.type == pa.binary() and any(isinstance(item, str) for item in column):
+        raise EmitError("These objects don't fit one Arrow array: they are text and bytes.")
+    return array
+
+
+def _unpickled(items: list[Any]) -> pa.Array:
+    widths = {len(item) if isinstance(item, tuple) else 0 for item in items if item is not None}
+    if len(widths) != 1 or not (width := widths.pop()):
+        return to_arrow(items)
+    fields = zip(*(item or (None,) * width for item in items), strict=True)
+    missing = pa.array([item is None for item in items])
+    return _tuple_struct([_unpickled(list(field)) for field in fields], missing)
+
+
+def _tuple_struct(arrays: list[pa.Array], missing: pa.Array | None = None) -> pa.Array:
+    fields = [pa.field(f"f{i}", array.type, metadata=_OF_TUPLE) for i, array in enumerate(arrays)]
+    return pa.StructArray.from_arrays(arrays, fields=fields, mask=missing)
+
+
+def _fields(kind: pa.DataType) -> list[pa.Field]:
+    return [kind.field(i) for i in range(kind.num_fields)]
+
+
+def _is_tuple(kind: pa.DataType) -> bool:
+    marks = [field.metadata == _OF_TUPLE for field in _fields(kind)]
+    return bool(marks) and all(marks)
+
+
+def _holds_tuples(kind: pa.DataType) -> bool:
+    return _is_tuple(kind) or any(_holds_tuples(field.type) for field in _fields(kind))
+
+
+def _with_tuples(item: Any, kind: pa.DataType) -> Any:
+    if item is None or not kind.num_fields:
+        return item
+    if not pa.types.is_struct(kind):
+        return [_with_tuples(each, kind.field(0).type) for each in item]
+    fields = {field.name: _with_tuples(item[field.name], field.type) for field in kind}
+    return tuple(fields.values()) if _is_tuple(kind) else fields
+
+
+def decoded(rows: pa.StructArray) -> pa.Array:
+    """Without dictionary columns, each slice of which would carry its whole dictionary."""
+    plain = [
+        f.with_type(f.type.value_type) if pa.types.is_dictionary(f.type) else f for f in rows.type
+    ]
+    return rows.cast(pa.struct(plain))
 
 
 def from_batch(keys: Any, values: Any) -> tuple[pa.Array, Column]:
@@ -92,6 +140,12 @@ def widen(array: pa.Array) -> pa.Array:
     """The same objects, in the type that `from_objects` would have chosen for them."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
+    if _is_tuple(array.type) and not array.null_count:
+        return col.tuples(list(map(widen, array.flatten())))
+    if _holds_tuples(array.type):
+        return col.from_objects([_with_tuples(item, array.type) for item in array.to_pylist()])
+    if isinstance(array, pa.StructArray):
+        return decoded(array)
     for matches, kind in _WIDENED:
         if matches(array.type) and array.type != kind:
             try:

@@ -41,6 +41,7 @@ _PYTHON_TYPES = {arrow: python for python, arrow in ARROW_TYPES.items()}
 _FIELD, _PICKLE = "\0field ", "\0pickle"
 _PICKLED = pa.struct([(_PICKLE, pa.binary())])
 _WIDEST_TUPLE = 256
+_DEEPEST_STRUCT = 16  # Arrow writes none that is nested 64 deep.
 
 
 class EmitError(MRClusterError):
@@ -94,7 +95,7 @@ def _dump(value: Any) -> bytes:
         ) from None
 
 
-def from_objects(items: Sequence[Any]) -> pa.Array:
+def from_objects(items: Sequence[Any], depth: int = 0) -> pa.Array:
     if items and type(items[0]) is int and (integers := _small_integers(items)) is not None:
         return integers
     kinds = set(map(type, items))
@@ -107,21 +108,25 @@ def from_objects(items: Sequence[Any]) -> pa.Array:
                 return pa.array(items, ARROW_TYPES[kind])
             except (OverflowError, UnicodeEncodeError):
                 pass  # Past 64 bits, or a lone surrogate.
+        elif depth == _DEEPEST_STRUCT:
+            pass
         elif kinds == {tuple} and 0 < len(items[0]) <= _WIDEST_TUPLE:
             with suppress(ValueError):  # Of unequal lengths.
-                return tuples([from_objects(field) for field in zip(*items, strict=True)])
-        elif kinds == {dict} and (struct := _rows(items)) is not None:
+                return tuples(
+                    [from_objects(field, depth + 1) for field in zip(*items, strict=True)]
+                )
+        elif kinds == {dict} and (struct := _rows(items, depth + 1)) is not None:
             return struct
     pickles = [item if type(item) is Pickled else _dump(item) for item in items]
     return pa.StructArray.from_arrays([pa.array(pickles, pa.binary())], [_PICKLE])
 
 
-def _rows(items: Sequence[dict[Any, Any]]) -> pa.Array | None:
+def _rows(items: Sequence[dict[Any, Any]], depth: int) -> pa.Array | None:
     names = list(items[0])
     plain = 0 < len(names) <= _WIDEST_TUPLE and set(map(type, names)) == {str}
     if not (plain and "".join(names).isprintable() and all(map(names.__eq__, map(list, items)))):
         return None
-    fields = [from_objects(field) for field in zip(*map(dict.values, items), strict=True)]
+    fields = [from_objects(field, depth) for field in zip(*map(dict.values, items), strict=True)]
     return None if any(map(tuple_fields, fields)) else pa.StructArray.from_arrays(fields, names)
 
 
@@ -179,7 +184,7 @@ def dict_fields(column: Column) -> dict[str, pa.Array]:
     """The columns of a dict's fields. Empty for any other column, and if some rows are None."""
     if not isinstance(column, pa.StructArray) or column.null_count:
         return {}
-    fields = dict(zip(column.type.names, column.flatten(), strict=True))  # type: ignore[union-attr]
+    fields = dict(zip(column.type.names, column.flatten(), strict=True))
     return {} if next(iter(fields), "").startswith("\0") else fields
 
 
@@ -200,7 +205,14 @@ def to_objects(column: Column) -> list[Any]:
     elif named := dict_fields(column):
         objects = _dict_maker(len(named))(*named, *map(to_objects, named.values()))
     else:
-        objects = column.to_pylist()
+        try:
+            objects = column.to_pylist()
+        except (ValueError, OverflowError) as error:
+            reason = str(error).partition(". Install pandas")[0]  # Tasks hide it from Arrow.
+            raise EmitError(
+                f"A value of type {column.type} has no Python object: {reason}. Cast the column "
+                "in a @batch function, or leave it out."
+            ) from None
     return objects
 
 
@@ -237,7 +249,7 @@ def concat(columns: Sequence[Column]) -> Column:
     first = columns[0]
     if len(columns) == 1:
         return first
-    if isinstance(first, Constant) and all(_same_constant(first, other) for other in columns):
+    if isinstance(first, Constant) and is_one_constant(columns):
         return Constant(first.value, sum(map(len, columns)))
     arrays = list(map(spread, columns))
     kinds = {array.type for array in arrays}
@@ -261,11 +273,19 @@ def to_frozen(column: Column) -> list[Any]:
     return list(map(Pickled, to_objects(column.field(0))))
 
 
-def _same_constant(first: Constant, other: Column) -> bool:
+def is_one_constant(columns: Sequence[Column]) -> bool:
+    """If not, `concat` spreads the constants among them, which takes `hidden_bytes` more."""
+    first = columns[0]
     # Pickles tell 1 from True and 0.0 from -0.0.
-    return isinstance(other, Constant) and (
-        other.value is first.value or _dump(other.value) == _dump(first.value)
+    return isinstance(first, Constant) and all(
+        isinstance(other, Constant)
+        and (other.value is first.value or _dump(other.value) == _dump(first.value))
+        for other in columns
     )
+
+
+def hidden_bytes(column: Column) -> int:
+    return len(column) * (8 + column.nbytes) if isinstance(column, Constant) else 0
 
 
 def shorten(value: Any, width: int = 200) -> str:

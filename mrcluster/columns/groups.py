@@ -105,8 +105,10 @@ class Groups:
         """Parts of about this size; with `as_pairs`, even once constants and keys are repeated."""
         by_key = isinstance(self.values, Constant) and not as_pairs
         units, size = len(self) if by_key else len(self.values), self.nbytes
-        if as_pairs and not self.is_pairs:
-            size += self._repeated_bytes()
+        if as_pairs:
+            size += col.hidden_bytes(self.values)
+            if not self.is_pairs:
+                size += len(self.values) * (self.keys.nbytes // len(self))
         if size <= size_bytes * 1.5 or units == 1:
             if units:
                 yield self
@@ -115,10 +117,6 @@ class Groups:
         cut = self.slice if by_key else self.slice_values
         for start in range(0, units, step):
             yield from cut(start, min(start + step, units)).chunks(size_bytes, as_pairs)
-
-    def _repeated_bytes(self) -> int:
-        each = self.values.nbytes if isinstance(self.values, Constant) else 0
-        return int(len(self.values) * (8 + each + self.keys.nbytes // len(self)))
 
     def sorted(self) -> Groups:
         ordered = self.ordered()

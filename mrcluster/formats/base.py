@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO, ClassVar, Protocol
+from typing import Any, BinaryIO, ClassVar, Protocol, cast
 
 import numpy as np
 import pyarrow as pa
@@ -115,9 +116,17 @@ class InputFormat:
 
     def batches(self, part: Part) -> Iterator[Records | BadRecord]:
         keys, values, done, offset = [], [], 0, 0
-        for key, value in self.read(part.stream, part.name):
-            keys.append(key)
-            values.append(value)
+        # Without a buffer, `for line in file` would read a byte at a time.
+        file = io.BufferedReader(cast(io.RawIOBase, part.stream), 1 << 16)
+        pair: Any
+        for pair in self.read(cast(BinaryIO, file), part.name):
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise JobDefinitionError(
+                    f"{type(self).__name__}.read() gave {col.shorten(pair)}. It must "
+                    "`yield key, value`."
+                )
+            keys.append(pair[0])
+            values.append(pair[1])
             if len(keys) == _BATCH_RECORDS or part.stream.tell() - offset > _BATCH_BYTES:
                 yield Records(np.arange(done, done + len(keys)), values, keys)
                 keys, values, done, offset = [], [], done + len(keys), part.stream.tell()
@@ -160,7 +169,15 @@ class OutputFormat:
         raise JobDefinitionError(f"The output format {type(self).__name__} has no encode() method.")
 
     def encode_batch(self, keys: pa.Array, values: Column) -> Any:
-        return b"".join(map(self.encode, col.to_objects(keys), col.to_objects(values)))
+        # Not through map(), which would take a StopIteration of the method's for the end.
+        pairs = zip(col.to_objects(keys), col.to_objects(values), strict=True)
+        encoded = [self.encode(key, value) for key, value in pairs]
+        try:
+            return b"".join(encoded)
+        except TypeError:
+            raise JobDefinitionError(
+                f"{type(self).__name__}.encode() must return bytes. For text, add `.encode()`."
+            ) from None
 
     def writer(self, write: Write, settings: JobSettings) -> Writer:
         """The file is made by the first call of `write`."""

@@ -228,10 +228,10 @@ class LineCounter:
     """Turns rising byte offsets into line numbers, reading the file once."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self._offset, self._line, self._after_cr = stream, 0, 1, False
+        self._stream, self.offset, self._line, self._after_cr = stream, 0, 1, False
 
     def line_at(self, offset: int) -> int:
-        while data := self._stream.read(max(0, min(offset - self._offset, BLOCK_BYTES))):
+        while data := self._stream.read(max(0, min(offset - self.offset, BLOCK_BYTES))):
             self._line += len(line_ends(data, True)[0]) - (self._after_cr and data[0] == _LF)
-            self._offset, self._after_cr = self._offset + len(data), data[-1] == _CR
+            self.offset, self._after_cr = self.offset + len(data), data[-1] == _CR
         return self._line

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from mrcluster.job.settings import JobSettings
 
 _BATCH_BYTES, _ROW_GROUP_BYTES = 2 << 20, 24 << 20
 _CODECS = ("snappy", "gzip", "zstd", "none")
+_TYPES = col.ARROW_TYPES | {datetime: pa.timestamp("us")}
 
 
 @dataclass
@@ -41,6 +43,12 @@ class Parquet(InputFormat, OutputFormat):
             raise JobDefinitionError(f"Parquet's `compression` is one of {', '.join(_CODECS)}.")
         if isinstance(self.columns, str):
             self.columns = [self.columns]
+        for kind in (self.types or {}).values():
+            if not isinstance(_TYPES.get(kind, kind), pa.DataType):
+                raise JobDefinitionError(
+                    f"Parquet's `types` can't hold {kind!r}. Give bool, int, float, str, bytes, "
+                    "date, datetime or an Arrow type, such as pa.decimal128(12, 2)."
+                )
 
     def cuts(
         self, size_bytes: int, split_bytes: int, settings: JobSettings, opened: Callable[[], Part]
@@ -64,7 +72,8 @@ class Parquet(InputFormat, OutputFormat):
                     size = group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)
                     size, at = max(1, min(size, 1 << 15)), row
                     for batch in file.iter_batches(size, [index], self.columns, use_threads=False):
-                        yield Records(np.arange(at, at + len(batch)), batch.to_struct_array())
+                        rows = batches.decoded(batch.to_struct_array())
+                        yield Records(np.arange(at, at + len(batch)), rows)
                         at += len(batch)
                 row += group.num_rows
 
@@ -116,13 +125,18 @@ class _Sink(io.RawIOBase):
 class _Writer(TableWriter):
     def __init__(self, options: Parquet, write: Write, codec: str) -> None:
         super().__init__(options.columns, _ROW_GROUP_BYTES)
-        self._types = {n: col.ARROW_TYPES.get(t, t) for n, t in (options.types or {}).items()}
+        self._types = {n: _TYPES.get(t, t) for n, t in (options.types or {}).items()}
         self._sink, self._codec = _Sink(write), codec
         self._file: pq.ParquetWriter | None = None
 
     def write_rows(self, parts: list[list[Any]]) -> None:
         if not parts:
             return  # A file without rows has no types, and would clash with the other parts.
+        if unknown := [name for name in self._types if name not in self.names]:
+            raise EmitError(
+                f"Parquet's `types` names no column {unknown[0]!r} of {self.names}. If only later "
+                "rows have it, list them all in `columns`."
+            )
         try:
             tables = [pa.table(list(map(batches.to_arrow, cells)), self.names) for cells in parts]
             table = pa.concat_tables(tables, promote_options="permissive")

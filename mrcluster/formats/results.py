@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from mrcluster import formats
 from mrcluster.api.job import Job
 from mrcluster.formats.base import OutputFormat, Part
 from mrcluster.formats.streams import Reader, decompressed
+from mrcluster.formats.text import Text
 from mrcluster.job.errors import JobDefinitionError
 from mrcluster.job.settings import JobSettings
 
@@ -36,8 +38,11 @@ def read_pairs(
     format = _format(job, output)
     step = job.steps[-1]
     parse_key, parse_value = (_PARSERS.get(kind) for kind in (step.output_key, step.output_value))
+    read = format.read_back
+    if isinstance(format, Text) and parse_value and not output:
+        read = partial(format.read_back, value_is_last=True)
     for part in _parts(files, settings, output):
-        for key, value in format.read_back(part):
+        for key, value in read(part):
             if not output:
                 key = parse_key(key) if parse_key and isinstance(key, str) else key
                 value = parse_value(value) if parse_value and isinstance(value, str) else value

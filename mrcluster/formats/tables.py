@@ -62,7 +62,11 @@ class TableWriter:
         self._slots = self.names = found
         if self._given is not None:
             unnamed = [n for n in found if n not in self._given and _is_slot(n, "key", "value")]
-            self._slots = [n if n in found or not unnamed else unnamed.pop(0) for n in self._given]
+            free = [name for name in self._given if name not in found]
+            if unnamed == ["value"]:  # A key that is None in all of this part keeps its column.
+                free = free[-1:]
+            slots = dict(zip(free, unnamed, strict=False))
+            self._slots = [slots.get(name, name) for name in self._given]
             self.names = self._given
 
 

@@ -64,13 +64,20 @@ class Text(_Lines, OutputFormat):
     def encode_batch(self, keys: pa.Array, values: Column) -> Any:
         return rendering.text_lines(keys, values, self.separator.encode())
 
-    def read_back(self, part: Part) -> Iterator[tuple[Any, Any]]:
+    def read_back(self, part: Part, value_is_last: bool = False) -> Iterator[tuple[Any, Any]]:
+        """The key is the first field, unless the value is known to be just the last."""
         separator = self._with(part.settings).separator
         for block in lines.blocks(part, lines.line_ends, drop_bom=False):
             for line in block.lines().objects()[1]:
                 text = line.decode(errors="surrogateescape")
-                key, found, value = text.partition(separator) if separator else (text, "", "")
-                yield key, value if found else None
+                if not separator:
+                    yield text, None
+                elif value_is_last:
+                    key, found, value = text.rpartition(separator)
+                    yield key if found else None, value
+                else:
+                    key, found, value = text.partition(separator)
+                    yield key, value if found else None
 
 
 @dataclass(kw_only=True)

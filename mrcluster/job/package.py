@@ -44,11 +44,7 @@ def package(
     archives: Sequence[str] = (),
     defaults: Mapping[str, Any] | None = None,
 ) -> Package:
-    """`settings` win over the job's own, which win over `defaults`."""
-    merged = normalise(defaults or {})
-    if job.steps[0].reducers is not None and len(job.steps) == 1:
-        merged.pop(NAMES["reducers"], None)
-    merged |= normalise(job.settings) | normalise(settings or {})
+    merged = merged_settings(job, settings or {}, defaults or {})
     modules = Modules()
     pickled = None
     if origin := job.origin:
@@ -73,6 +69,16 @@ def package(
         imports=sorted(modules.installed),
     )
     return Package(spec, archive)
+
+
+def merged_settings(
+    job: Job, settings: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, str]:
+    """`settings` win over the job's own, which win over `defaults`."""
+    merged = normalise(defaults)
+    if job.steps[0].reducers is not None and len(job.steps) == 1:
+        merged.pop(NAMES["reducers"], None)
+    return merged | normalise(job.settings) | normalise(settings)
 
 
 def pack_side_files(job: Job, files: Sequence[str], archives: Sequence[str]) -> bytes:

@@ -86,7 +86,8 @@ class BadRecordLog:
             return 0
         if not format.has_offsets:
             return position + 1
-        if self._lines is None:
+        if self._lines is None or position < self._lines.offset:
+            self.close()
             part, _ = self._opened.enter_context(self._work.open(self._file))
             self._lines = LineCounter(format.text_stream(part))
         return self._lines.line_at(position)

@@ -146,6 +146,11 @@ def _rough(value: Any) -> str:
     """Orders the values of one key in the same way in both answers."""
     if isinstance(value, list | tuple):
         return repr([_rough(item) for item in value])
+    if isinstance(value, dict | set | frozenset):
+        return repr(sorted(map(_rough, value.items() if isinstance(value, dict) else value)))
+    kind: Any = type(value)
+    if kind.__repr__ is object.__repr__:  # That shows an address, new in each run.
+        return _rough(value.__getstate__())
     return f"{value:.6e}" if isinstance(value, float) else repr(value)
 
 
@@ -159,7 +164,8 @@ def _same(one: Any, other: Any) -> bool:
         return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
     if hasattr(one, "tolist") and hasattr(other, "tolist"):
         return _same(one.tolist(), other.tolist())
-    if type(one).__eq__ is object.__eq__ or type(one) is not type(other):
+    kind: Any = type(one)
+    if kind.__eq__ is object.__eq__ or kind is not type(other):
         # Each task imports the job anew, so its classes are not the same objects.
         plain = hasattr(one, "__dict__") and hasattr(other, "__dict__")
         return _same(vars(one), vars(other)) if plain else bool(one == other)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from pyhdfs_lite.errors import ClusterError
 
 USER_ERRORS = (Exception, SystemExit)
 _TRACEBACK_CHARACTERS = 8000
+_ENGINE = {"mrcluster", "pyhdfs_lite", "pyarrow", "numpy"}
 _HINTS = {
     "'Values' has no len": "`values` is a stream. Use `values = list(values)` first.",
     "'Values' object is not subscriptable": "`values` is a stream. Use `list(values)` first.",
@@ -76,13 +78,19 @@ def engine_failure(error: BaseException) -> TaskFailure:
         failure = TaskFailure(Failure.JOB, str(error))
     elif isinstance(error, OSError | ClusterError):
         failure = TaskFailure(Failure.ENVIRONMENT, str(error))
-    elif isinstance(error, MemoryError) or '  File "' in users_traceback(error):
+    elif isinstance(error, MemoryError) or _passed_through_the_job(error):
         failure = code_failure("job's code", error)
     else:
         trace = "".join(traceback.format_exception(error))
         failure = TaskFailure(Failure.JOB, "The task failed within mrcluster.", trace)
     failure.__cause__ = error
     return failure
+
+
+def _passed_through_the_job(error: BaseException) -> bool:
+    frames = traceback.walk_tb(error.__traceback__)
+    packages = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in frames}
+    return bool(packages - _ENGINE - sys.stdlib_module_names)
 
 
 @contextmanager

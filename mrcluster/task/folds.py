@@ -35,6 +35,8 @@ def fold(kind: type[Fold], groups: Groups) -> Column:
         if folded is not None:
             return pa.array(folded)
     objects, spans = col.to_objects(values), enumerate(pairwise(groups.offsets.tolist()))
+    if kind is Sum and col.is_pickled(values):  # Numpy's integers would wrap around.
+        objects = [int(each) if isinstance(each, np.integer) else each for each in objects]
     return col.from_objects([_fold_one(kind, groups, row, objects[a:b]) for row, (a, b) in spans])
 
 
@@ -42,9 +44,10 @@ def _fold_numbers(kind: type[Fold], numbers: np.ndarray, groups: Groups) -> Any:
     """None where numpy might answer differently from Python."""
     starts, is_float = groups.offsets[:-1], numbers.dtype.kind == "f"
     if kind is not Sum:
-        if is_float and (np.isnan(numbers).any() or np.signbit(numbers[numbers == 0]).any()):
+        if is_float and np.signbit(numbers[numbers == 0]).any():
             return None
-        return (np.maximum if kind is Max else np.minimum).reduceat(numbers, starts)
+        with np.errstate(invalid="ignore"):
+            return (np.maximum if kind is Max else np.minimum).reduceat(numbers, starts)
     if is_float:
         # Adds from left to right, where reduceat would add in pairs and round differently.
         return np.bincount(np.repeat(np.arange(len(groups)), groups.counts), numbers)

@@ -19,8 +19,8 @@ from mrcluster.columns import column as col
 from mrcluster.columns.groups import Groups
 from mrcluster.formats.base import Records
 from mrcluster.job.errors import JobDefinitionError, JobFailedError
-from mrcluster.job.package import pack_side_files, unpack
-from mrcluster.job.settings import JobSettings, normalise
+from mrcluster.job.package import merged_settings, pack_side_files, unpack
+from mrcluster.job.settings import JobSettings
 from mrcluster.proto.task_pb2 import Location, Partitioning
 from mrcluster.task.assignment import input_format_of, mapper_of
 from mrcluster.task.buffer import MapBuffer
@@ -28,7 +28,7 @@ from mrcluster.task.collector import Sink, checking
 from mrcluster.task.faults import TaskFailure, engine_work, printable
 from mrcluster.task.mapping import MapRun
 from mrcluster.task.merging import merge
-from mrcluster.task.planning import boundaries
+from mrcluster.task.planning import boundaries, reducer_count
 from mrcluster.task.reducing import ReduceRun
 
 Pair = tuple[Any, Any]
@@ -54,7 +54,8 @@ class Shape:
 
 
 def run_on_list(job: Job, given: Iterable[Any], params: Mapping[str, Any]) -> list[Pair]:
-    if isinstance(given, str | bytes) or (job.sources and not isinstance(given, Mapping)):
+    named = isinstance(given, Mapping) and given.keys() <= job.sources.keys()
+    if isinstance(given, str | bytes) or (job.sources and not named):
         what = f"a dict of lists, for {list(job.sources)}" if job.sources else "a list of records"
         raise JobDefinitionError(f"job.test() takes {what}.")
     by_source: Mapping[str, Any] = given if job.sources else {"": given}  # type: ignore[assignment]
@@ -68,7 +69,7 @@ def run_on_list(job: Job, given: Iterable[Any], params: Mapping[str, Any]) -> li
             records.append(Record(key, value, source or "records", line, source))
             offset += len(item.encode(errors="replace")) + 1 if isinstance(item, str) else 1
     with among_side_files(job):
-        return run(lambda: job, records, normalise(job.settings) | normalise(params), Shape())[""]
+        return run(lambda: job, records, merged_settings(job, params, {}), Shape())[""]
 
 
 @contextmanager
@@ -89,14 +90,14 @@ def run(
     """The pairs of each named output, and under "" the main one. `load` is called for each task."""
     job = load()
     outputs: dict[str, list[Pair]] = {name: [] for name in ("", *job.outputs)}
+    skipped: set[tuple[int, int]] = set()
     try:
         with engine_work():
             for index in range(len(job.steps)):
                 outputs[""] = []
                 last = index == len(job.steps) - 1
-                _StepRun(load, index, params, shape, outputs if last else {"": outputs[""]}).run(
-                    records
-                )
+                written = outputs if last else {"": outputs[""]}
+                _StepRun(load, index, params, shape, written, skipped).run(records)
                 name = f"the output of step {index + 1}"
                 records = [Record(*pair, name, line) for line, pair in enumerate(outputs[""], 1)]
     except TaskFailure as ended:
@@ -105,8 +106,6 @@ def run(
 
 
 class _StepRun:
-    may_skip = False
-
     def __init__(
         self,
         load: Callable[[], Job],
@@ -114,20 +113,20 @@ class _StepRun:
         params: Mapping[str, str],
         shape: Shape,
         outputs: dict[str, list[Pair]],
+        skipped: set[tuple[int, int]],
     ) -> None:
         self._load, self._index, self._params, self._shape = load, index, params, shape
-        steps = load().steps
-        self._step = step = steps[index]
+        job = load()
+        self._step = job.steps[index]
         # Each load makes the job's classes anew, so objects pass between steps as pickles.
-        convert = col.to_objects if index == len(steps) - 1 else col.to_frozen
+        convert = col.to_objects if index == len(job.steps) - 1 else col.to_frozen
         self._named = {name: _appending(pairs, convert) for name, pairs in outputs.items()}
         self._unchecked = self._named.pop("")
         self._records: Sequence[Record] = ()
-        self._reducers = 0
-        if code := step.code("reducer"):
-            asked = (step.reducers, JobSettings.parse(params).reducers)
-            by_default = 1 if code.may_keep_state else shape.reducers
-            self._reducers = next((count for count in asked if count is not None), by_default)
+        self._settings = JobSettings.parse(params)
+        self._reducers = reducer_count(job, self._step, self._settings, shape.reducers)
+        self._skipped = skipped
+        self.may_skip = self._settings.max_bad_records > 0
 
     def run(self, records: Sequence[Record]) -> None:
         self._records = records
@@ -153,7 +152,7 @@ class _StepRun:
                 job.steps[self._index],
                 state,
                 partitioning,
-                JobSettings.parse(self._params).map_memory_mb << 20,
+                self._settings.map_memory_mb << 20,
                 lambda partition, groups: runs[partition].append(groups),
                 self._shape.combiner_passes,
             )
@@ -203,7 +202,9 @@ class _StepRun:
         return failure
 
     def skip(self, failure: TaskFailure, position: int, record: Any) -> None:
-        raise self.locate(failure, position, record)
+        self._skipped.add((self._index, position))  # A total order maps each record twice.
+        if len(self._skipped) > self._settings.max_bad_records:
+            raise self.locate(failure, position, record)
 
 
 def _appending(pairs: list[Pair], convert: Callable[[Any], list[Any]]) -> Sink:

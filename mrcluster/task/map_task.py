@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
 from mrcluster.columns import frames
-from mrcluster.formats.base import BadRecord, Records
+from mrcluster.formats.base import BadRecord, InputFormat, Part, Records
 from mrcluster.proto.task_pb2 import InputFile, Location, Piece, Progress, TaskResult
 from mrcluster.task import counters
 from mrcluster.task.assignment import Assignment, part_of
@@ -13,11 +14,22 @@ from mrcluster.task.bad_records import BadRecordLog
 from mrcluster.task.buffer import MapBuffer
 from mrcluster.task.collector import Sink, checking
 from mrcluster.task.counters import count
-from mrcluster.task.faults import printable
+from mrcluster.task.faults import USER_ERRORS, engine_failure, printable
 from mrcluster.task.mapfile import MapFileWriter
 from mrcluster.task.mapping import MapRun
 from mrcluster.task.outputs import Outputs
 from mrcluster.task.phases import phase, timed
+
+
+def _naming(file: InputFile, format: InputFormat, part: Part) -> Iterator[Records | BadRecord]:
+    """The format's batches. A traceback out of it is shown with the file that it was reading."""
+    try:
+        yield from format.batches(part)
+    except USER_ERRORS as error:
+        ended = engine_failure(error)
+        if ended.failure.traceback:
+            ended.failure.location.file = file.name
+        raise ended from error
 
 
 class MapTask:
@@ -68,7 +80,7 @@ class MapTask:
                 self._enter(piece)
                 with work.open(piece.file) as (whole, raw):
                     before = self._read_bytes
-                    batches = iter(format.batches(part_of(whole, piece)))
+                    batches = _naming(piece.file, format, part_of(whole, piece))
                     for batch in timed(self._result, "read", batches):
                         self._read_bytes = before + min(raw.bytes_read, piece.length)
                         for chosen in [batch] if self._only is None else self._chosen(batch):

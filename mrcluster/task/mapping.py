@@ -14,6 +14,7 @@ from mrcluster.api.context import TaskState
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
 from mrcluster.columns.batches import to_arrow
+from mrcluster.columns.column import EmitError
 from mrcluster.formats.base import BadRecord, Records
 from mrcluster.job.errors import MRClusterError
 from mrcluster.proto.task_pb2 import Failure
@@ -33,6 +34,20 @@ class BadRecords(Protocol):
 
     def skip(self, failure: TaskFailure, position: int, record: Any) -> None:
         """Save the record, or raise the failure if the job may skip no more."""
+
+
+class _Unsaved:
+    """While records are mapped again, those that were skipped must not use up the budget twice."""
+
+    def __init__(self, first: BadRecords) -> None:
+        self.may_skip, self._first = first.may_skip, first
+
+    def locate(self, failure: TaskFailure, position: int, record: Any) -> TaskFailure:
+        return self._first.locate(failure, position, record)
+
+    def skip(self, failure: TaskFailure, position: int, record: Any) -> None:
+        if not self.may_skip:
+            self._first.skip(failure, position, record)
 
 
 class MapRun:
@@ -90,6 +105,7 @@ class MapRun:
             if len(records) == 1:
                 raise self._bad.locate(failure, *records.record(0)) from None
             if self._may_repeat():
+                self._bad = _Unsaved(self._bad)
                 for half in _halves(records):
                     self._locating(half)
             raise
@@ -133,9 +149,15 @@ class MapRun:
     def _map_batch(self, stage: Stage, records: Records) -> bool:
         """A batch that fails is halved until one record is to blame. Says if any was."""
         self._current = records, iter(range(len(records)))
-        keys, values = map(to_arrow, records.columns())
+        try:
+            keys, values = map(to_arrow, records.columns())
+        except EmitError as error:  # Records that don't fit one array may each fit their own.
+            if len(records) > 1:
+                return any([self._map_batch(stage, half) for half in _halves(records)])  # noqa: C419
+            self._bad.skip(TaskFailure(Failure.JOB, str(error)), *records.record(0))
+            return True
         if isinstance(values, pa.StructArray):
-            values = pa.RecordBatch.from_arrays(values.flatten(), values.type.names)
+            values = pa.RecordBatch.from_arrays(values.flatten(), schema=pa.schema(values.type))
         counted = {name: counter.value for name, counter in self._state.counters.items()}
         try:
             with _held(stage) if self._bad.may_skip else ExitStack():

@@ -3,6 +3,9 @@
 A round takes, from every run, the keys up to the least key that some run has not yet read past,
 and groups and sorts them as one batch. If that key goes on in a run's next frame, later runs keep
 their values for it until that run is through.
+
+A frame whose values are one constant is small however many they are. Once it would be joined with
+other values, its run is read in pieces that are small when spread.
 """
 
 from __future__ import annotations
@@ -11,10 +14,12 @@ import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from mrcluster.api.context import TaskState
+from mrcluster.columns import column as col
 from mrcluster.columns import frames
 from mrcluster.columns.groups import Groups, concat, unite
 from mrcluster.proto.task_pb2 import Failure
@@ -25,6 +30,7 @@ from mrcluster.task.faults import TaskFailure
 _OWN = -1
 """The map index of a run that a merge pass wrote."""
 _RUN_OVERHEAD_BYTES = 8 << 10
+_MOST_BUDGET_BYTES = 256 << 20  # A round has to fit in Arrow arrays of 2 GiB.
 
 
 class _Cursor:
@@ -33,6 +39,7 @@ class _Cursor:
         self.groups: Groups | None = None
         self._order: Any = None
         self.has_more = True
+        self._spreads = False
 
     def fill(self) -> bool:
         parts = [] if self.groups is None else [self.groups]
@@ -40,10 +47,21 @@ class _Cursor:
             following = next(self._stream, None)
             self.has_more = following is not None
             parts += [] if following is None else [following]
+        if parts and not (self._spreads or col.is_one_constant([part.values for part in parts])):
+            return self._spread(parts)
         if parts:
             self.groups = replace(_joined(parts), continues=parts[-1].continues)
             self._order = self.groups.ordered().order
         return bool(parts)
+
+    def spread(self) -> None:
+        if not self._spreads and self.groups is not None:
+            self._spread([self.groups])
+
+    def _spread(self, read: list[Groups]) -> bool:
+        self._stream = chain.from_iterable(map(_without_constant, chain(read, self._stream)))
+        self.groups, self.has_more, self._spreads = None, True, True
+        return self.fill()
 
     def last_key(self) -> bytes:
         key: bytes = self._order[-1].as_py()
@@ -60,6 +78,15 @@ class _Cursor:
         return groups.slice(0, stop)
 
 
+def _without_constant(groups: Groups) -> Iterator[Groups]:
+    if not isinstance(groups.values, col.Constant):
+        yield groups
+        return
+    # A key that went on from one frame to the next is there twice, and must not be cut between.
+    for part in replace(unite(groups), continues=groups.continues).chunks(frames.FRAME_BYTES, True):
+        yield replace(part, values=col.spread(part.values))
+
+
 def _joined(parts: list[Groups]) -> Groups:
     if len({(part.keys.type, part.order is None) for part in parts}) > 1:
         parts = [part.ordered() for part in parts]
@@ -72,6 +99,9 @@ def merge(streams: Sequence[Iterator[Groups]]) -> Iterator[Groups]:
         return
     cursors = [_Cursor(stream) for stream in streams]
     while cursors := [cursor for cursor in cursors if cursor.fill()]:
+        if not col.is_one_constant([c.groups.values for c in cursors if c.groups is not None]):
+            for cursor in cursors:
+                cursor.spread()
         frontier = min((cursor.last_key() for cursor in cursors if cursor.has_more), default=None)
         parts, continues = [], False
         for cursor in cursors:
@@ -91,7 +121,7 @@ class RunMerger:
         self, runs: Sequence[Run], memory_bytes: int, scratch: Path, state: TaskState
     ) -> None:
         self._runs, self._scratch, self._state = list(runs), scratch, state
-        self._budget_bytes = memory_bytes // 16
+        self._budget_bytes = min(memory_bytes // 16, _MOST_BUDGET_BYTES)
         self._total_bytes = sum(run.length for run in runs)
         self._read_bytes = self._files = 0
 

@@ -15,12 +15,14 @@ import numpy as np
 import pyarrow as pa
 
 from mrcluster.api.context import TaskState
+from mrcluster.api.job import Job
 from mrcluster.api.step import Step
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
 from mrcluster.formats.base import Records
 from mrcluster.formats.streams import compression_of
 from mrcluster.job.errors import InputError
+from mrcluster.job.settings import JobSettings
 from mrcluster.proto.task_pb2 import InputFile, Partitioning, Piece, Progress, Split, StepPlan
 from mrcluster.task.arranging import custom_order
 from mrcluster.task.assignment import Assignment, is_streamed, part_of
@@ -56,16 +58,21 @@ def plan(work: Assignment) -> StepPlan:
 
 
 def _reducers(work: Assignment) -> int:
-    code = work.step.code("reducer")
+    by_size = work.task.plan.job_input_bytes // _INPUT_BYTES_PER_REDUCER
+    default = max(1, min(by_size, _MOST_DEFAULT_REDUCERS))
+    return reducer_count(work.job, work.step, work.settings, default)
+
+
+def reducer_count(job: Job, step: Step, settings: JobSettings, default: int) -> int:
+    code = step.code("reducer")
     if code is None:
         return 0
     # One flag can't mean every step of several, so there a step's own count comes first.
-    asked = [work.settings.reducers, work.step.reducers]
-    for count in asked if len(work.job.steps) == 1 else reversed(asked):
+    asked = [settings.reducers, step.reducers]
+    for count in asked if len(job.steps) == 1 else reversed(asked):
         if count is not None:
             return count
-    by_size = work.task.plan.job_input_bytes // _INPUT_BYTES_PER_REDUCER
-    return 1 if code.may_keep_state else max(1, min(by_size, _MOST_DEFAULT_REDUCERS))
+    return 1 if code.may_keep_state else default
 
 
 def _weight(file: InputFile) -> int:

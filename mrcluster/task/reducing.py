@@ -163,6 +163,13 @@ class ReduceRun:
         raise _read_twice()
 
     def _tracking_keys(self, pairs: Iterable[tuple[Any, Any]]) -> Iterator[Any]:
+        """The first key is set at once, or the reducer could see the previous group's."""
+        pairs = iter(pairs)
+        self._stage.context.key, first = next(pairs)
+        return self._tracked(first, pairs)
+
+    def _tracked(self, first: Any, pairs: Iterator[tuple[Any, Any]]) -> Iterator[Any]:
+        yield first
         context = self._stage.context
         for context.key, value in pairs:
             yield value

@@ -91,3 +91,14 @@ def test_a_job_that_fails_shows_its_record(tmp_path):
     done = check(tmp_path, "job = Job(lambda _, line: [(line, 1 / float(line.split()[1]))])")
     assert done.returncode == 1
     assert "in:1: 'Oslo 0.0'" in done.stderr
+
+
+def test_objects_are_compared_by_content(tmp_path):
+    source = """
+class Box:
+    def __init__(self, line):
+        self.line = line
+job = Job(lambda _, line: [(None, Box(line))], reducer=reducers.Identity)
+"""
+    done = check(tmp_path, source)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr

@@ -4,13 +4,14 @@ import json
 import math
 import tarfile
 from datetime import date, datetime
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from mrcluster import Job, JobFailedError, Mapper, Reducer, Source, Step, batch, reducers
+from mrcluster import Job, JobFailedError, Mapper, Reducer, Source, Step, batch, formats, reducers
 from mrcluster.job.errors import JobDefinitionError, SettingError
 from mrcluster.proto.task_pb2 import Failure
 from tests.engine.harness import Pickles, cramped, run
@@ -401,3 +402,85 @@ def test_no_records_still_give_every_part():
         "part-r-00000": b"",
         "part-r-00001": b"",
     }
+
+
+def test_the_context_has_a_groups_first_key_before_any_value_is_read():
+    job = Job(
+        emitting((("a", 2), 1), (("a", 1), 1), (("b", 3), 1)),
+        reducer=lambda _, values, context: [(context.key, sum(values))],
+        group_key=lambda key: key[0],
+    )
+    assert job.test(["x"]) == [(("a", 1), 2), (("b", 3), 1)]
+
+
+def test_a_test_run_counts_reducers_as_a_real_one_does():
+    job = Job(words, reducer=lambda key, _, context: [(key, context.reducers)], reducers=2)
+    asked = {"mapreduce.job.reduces": 3}
+    assert job.test(["a"], params=asked) == [("a", 3)]
+    assert run(job, "a", settings=asked).text == "a\t3\n"
+
+
+def test_a_test_run_refuses_an_unknown_source():
+    with pytest.raises(JobDefinitionError, match=r"\['orders'\]"):
+        Job(sources={"orders": Source(words)}).test({"order": ["a"]})
+
+
+def test_a_misuse_before_a_skipped_record_is_named():
+    job = Job(lambda _, line: [([1] if line == "list" else int(line), 1)])
+    error = failure(job, "x\nlist\n3\nx\n", settings={BUDGET: 2})
+    assert "input.txt:2: 'list'" in str(error)
+    assert "can't be a key" in str(error)
+
+
+class WritesText(formats.OutputFormat):
+    def encode(self, key, value):
+        return f"{key}\n"
+
+
+class ReadsWords(formats.InputFormat):
+    def read(self, file, name):
+        yield from file.read().decode().split()
+
+
+class ReadsNumbers(formats.InputFormat):
+    def read(self, file, name):
+        return ((None, int(line)) for line in file)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"output_format": WritesText}, r"WritesText.encode\(\) must return bytes"),
+        ({"input_format": ReadsWords}, r"ReadsWords.read\(\) gave 'NY'"),
+        ({"input_format": ReadsNumbers}, "(?s)int\\(line\\).*input.txt"),
+    ],
+)
+def test_a_slip_in_a_format_of_ones_own(options, message):
+    with pytest.raises(JobFailedError, match=message) as caught:
+        run(Job(**options), "NY\n")
+    assert "mrcluster/formats" not in str(caught.value)
+
+
+def test_a_fault_of_the_engine_is_not_blamed_on_the_job():
+    with mock.patch("mrcluster.task.buffer.unite", pa.array):
+        assert "within mrcluster" in str(failure(Job(words, reducer=total)))
+
+
+def test_a_test_run_has_the_jobs_budget_of_bad_records():
+    job = Job(as_int, reducer=total, settings={BUDGET: 1})
+    assert job.test(["4", "x"]) == [("before", 1), ("sum", 4)]
+    with pytest.raises(JobFailedError, match="records:3: 'y'"):
+        job.test(["4", "x", "y"])
+
+
+def test_a_combiner_may_drop_a_key_but_not_turn_it_into_another():
+    def lowering(key, values):
+        yield key.lower(), sum(values)
+
+    def dropping(key, values):
+        return [(key, value) for value in values if key != "A"]
+
+    assert Job(words, dropping, total).test(["A a a"]) == [("a", 2)]
+    assert "combiner lowering emitted the key 'a'" in str(
+        failure(Job(words, lowering, total), "A a")
+    )

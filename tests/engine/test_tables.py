@@ -2,7 +2,7 @@
 
 import io
 import json
-from datetime import date
+from datetime import date, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from mrcluster import Job, JobFailedError, batch, formats, reducers
 from mrcluster.columns.column import EmitError, from_objects
 from mrcluster.formats import rendering
+from mrcluster.job.errors import JobDefinitionError
 from tests.engine.harness import cramped, records, run
 from tests.engine.reference import value_kinds
 
@@ -185,3 +186,21 @@ def test_a_column_is_written_as_its_values_are_one_by_one(values):
 )
 def test_json_is_read_as_python_reads_it(line):
     assert repr(records("jsonl", line)) == repr([(0, json.loads(line))])
+
+
+def test_a_value_keeps_its_column_in_a_part_whose_only_key_is_none():
+    assert written([(None, 5)], formats.CSV(columns=["word", "n"])).text == "word,n\r\n,5\r\n"
+
+
+def test_parquet_types_are_checked():
+    pairs = [("a", datetime(2020, 1, 2))]
+    assert written(pairs, formats.Parquet(types={"value": datetime})).pairs == pairs
+    with pytest.raises(JobDefinitionError, match="Arrow type"):
+        formats.Parquet(types={"value": list})
+    with pytest.raises(JobFailedError, match="no column 'valu'"):
+        written(pairs, formats.Parquet(types={"valu": str}))
+
+
+def test_a_declared_number_is_read_back_from_the_last_field():
+    found = written([(("a", "b"), 3), (None, 4)], "text", output_value=int).pairs
+    assert found == [("a\tb", 3), (None, 4)]
