@@ -1,4 +1,4 @@
-"""mrjob jobs through `mrctl submit`, against mrjob's own local runner."""
+"""mrjob jobs through `mrctl submit`, against mrjob itself."""
 
 import gzip
 import json
@@ -39,7 +39,8 @@ def test_a_job_gives_what_mrjob_gives(name, folder):
     options = OPTIONS if name == "Options" else []
     # mrjob takes several inputs in no fixed order, which would show in the order of values.
     inputs = ["in.txt"] if "Values" in name else ["in.txt", "more.gz"]
-    runner = "inline" if name == "Values" else "local"
+    # The inline runner is quicker, but has no commands and does not decompress for mapper_raw.
+    runner = "local" if name in ("Commands", "Raw") else "inline"
     flags = ["-r", runner, "--no-conf", "--no-bootstrap-mrjob", "--num-cores", "1"]
     theirs = subprocess.run(
         [sys.executable, "features.py", *flags, *inputs, *options],
