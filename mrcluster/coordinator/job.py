@@ -14,7 +14,7 @@ from mrcluster.coordinator.fleet import Fleet, Worker
 from mrcluster.coordinator.ledger import FAILED, KILLED, LOST, SUCCEEDED, Ledger
 from mrcluster.coordinator.placement import Queue
 from mrcluster.coordinator.sources import news_for, prefetchers
-from mrcluster.coordinator.stragglers import stragglers
+from mrcluster.coordinator.stragglers import stragglers, was_slow
 from mrcluster.coordinator.tasks import Attempt, Phase, Step, Task
 from mrcluster.job.settings import NAMES, JobSettings
 from mrcluster.proto import job_pb2, task_pb2
@@ -37,7 +37,7 @@ class Job:
         self.workers: dict[Worker, None] = {}
         """Those that have, or may have, the job open."""
         self.slow: set[Worker] = set()
-        """Those that lost a race against a backup."""
+        """Those whose last attempt was slow. They are the last choice for a task."""
         self.ending: Ending | None = None
         self._restore(now)
 
@@ -79,7 +79,7 @@ class Job:
             for worker in prefetchers(self.step, self._fleet):
                 self._send(worker, Order(sources=news_for(self.step, worker)))
         if self._fleet.free and (phase := self.ready_phase()):
-            for attempt in stragglers(phase, now):
+            for attempt in stragglers(phase, self.slow, now):
                 if other := phase.queue.place_backup(attempt.task, self.slow):
                     self.launch(attempt.task, other, now)
 
@@ -160,6 +160,8 @@ class Job:
     def _succeed(self, attempt: Attempt, outcome: Outcome, now: float) -> None:
         task, step = attempt.task, self.step
         attempt.worker.failed_in_a_row.clear()
+        if attempt.is_running and task.phase.done:
+            (self.slow.add if was_slow(attempt, now) else self.slow.discard)(attempt.worker)
         if attempt.record.backup:
             self.slow.update(each.worker for each in task.running() if not each.record.backup)
         changed = task.last_winner and task.last_winner.digest != outcome.result.map_output.digest

@@ -70,7 +70,7 @@ class Queue:
                 return task, worker
         if not self._waiting:
             return None
-        return self._choose_local() or self._choose_remote(slow, now)
+        return self._choose_local(() if self._wait_s else slow) or self._choose_remote(slow, now)
 
     def borrow(self) -> Choice:
         """Choose a worker to run one task more than it has slots."""
@@ -90,11 +90,15 @@ class Queue:
             return self._near(task, self._fleet.free, shunned)
         return self._first(self._fleet.free, shunned)
 
-    def _choose_local(self) -> Choice:
+    def _choose_local(self, passed_over: Collection[Worker]) -> Choice:
         while self._candidates:
             worker = next(iter(self._candidates))
             fits = worker in self._fleet.free and worker.has_room(self._memory_mb)
-            if fits and (task := self._head(self._by_node.get(worker.node))):
+            if (
+                fits
+                and worker not in passed_over
+                and (task := self._head(self._by_node.get(worker.node)))
+            ):
                 self._candidates.move_to_end(worker)
                 if len(self._fleet.free) == 1:  # Nobody is idle, so waiting costs nothing.
                     self._passed_over_at = None

@@ -14,9 +14,6 @@ from importlib import import_module
 from pathlib import Path
 from types import FrameType
 
-import numpy as np
-import pyarrow as pa
-
 from mrcluster.job.settings import JobSettings
 from mrcluster.proto.task_pb2 import InputFile
 from mrcluster.proto.worker_pb2 import Assignment, Outcome, Update
@@ -31,8 +28,7 @@ _STORE_MODULES = ("client", "reader", "upload", "writer")
 
 def preload(node: str) -> None:
     """Import what every task will need. This runs before the fork, so it must start nothing."""
-    # Arrow imports more at its first conversions, among it pandas if that is installed.
-    pa.array([0]), pa.array(np.zeros(1))
+    import_module("numpy.ma")  # Arrow would, at its first conversion.
     if node:
         import_module("yaml")
         for name in _STORE_MODULES:

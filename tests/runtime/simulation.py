@@ -154,7 +154,7 @@ class SimulatedWorker:
             for _ in range(job.maps):
                 result.plan.splits.add().pieces.add(length=MAP_BYTES)
         elif task.HasField("map") and job.reducers:
-            digest = world.random.randbytes(4) if job.random_maps else b"%d" % task.index
+            digest = b"%d" % (world.random.randrange(3) if job.random_maps else task.index)
             self.map_output[task.attempt_id] = result.map_output.digest = digest
             result.map_output.partition_bytes.append(MAP_BYTES)
         else:

@@ -1,5 +1,6 @@
 """The scheduler's promises, on seeded simulations."""
 
+import math
 import os
 import sys
 from collections import Counter
@@ -142,18 +143,21 @@ def test_tasks_share_a_workers_memory():
     assert len(world.scheduler.jobs[job.id].ledger.running) == 4096 // 512
 
 
-def test_backups_hide_a_slow_node_and_a_calm_job_has_none():
-    def run(slowness):
-        world = World(1, nodes=4)
-        world.living()[0].slowness = slowness
-        job = SimulatedJob(world, 32, 3, task_s=8)
+@pytest.mark.parametrize(("maps", "reducers", "task_s"), [(4, 1, 1.5), (16, 1, 6), (40, 4, 0.7)])
+def test_backups_hide_a_slow_node_and_a_calm_job_has_none(maps, reducers, task_s):
+    def run(seed, slowness):
+        world = World(seed, nodes=4, heartbeat_s=0.25)
+        world.living()[seed % 4].slowness = slowness
+        job = SimulatedJob(world, maps, reducers, task_s=task_s)
         world.finish()
         return job
 
-    calm, slowed = run(1), run(10)
-    assert not any(attempt.backup for attempt in calm.attempts())
-    assert any(a.backup and a.state == Attempt.SUCCEEDED for a in slowed.attempts())
-    assert slowed.seconds < 1.5 * calm.seconds
+    for seed in range(8):
+        calm, slowed = run(seed, 1), run(seed, 10)
+        assert not any(attempt.backup for attempt in calm.attempts())
+        # What three nodes need for the work of four, and one more wave to redo a task.
+        waves = math.ceil(maps / 3) + math.ceil(reducers / 3) + 1
+        assert slowed.seconds < 1.1 * waves * task_s + 1
 
 
 def test_a_node_that_keeps_failing_rests_and_then_gets_another_chance():
