@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1amrcluster/proto/task.proto\x12\x0cmrcluster.v1\"\xc1\x01\n\x07JobSpec\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65ntry\x18\x02 \x01(\t\x12\r\n\x05steps\x18\x03 \x01(\r\x12\x35\n\x08settings\x18\x04 \x03(\x0b\x32#.mrcluster.v1.JobSpec.SettingsEntry\x12\x0f\n\x07imports\x18\x05 \x03(\t\x12\x11\n\targuments\x18\x06 \x03(\t\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa1\x01\n\tInputFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x12\n\nblock_size\x18\x03 \x01(\x04\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\x12\n\x08store_id\x18\x05 \x01(\x04H\x00\x12(\n\x05local\x18\x06 \x01(\x0b\x32\x17.mrcluster.v1.LocalFileH\x00\x12\r\n\x03url\x18\x07 \x01(\tH\x00\x42\x07\n\x05place\"=\n\tLocalFile\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\r\n\x05inode\x18\x02 \x01(\x04\x12\x13\n\x0bmodified_ns\x18\x03 \x01(\x03\"N\n\x05Piece\x12%\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x17.mrcluster.v1.InputFile\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0e\n\x06length\x18\x03 \x01(\x04\",\n\x05Split\x12#\n\x06pieces\x18\x01 \x03(\x0b\x32\x13.mrcluster.v1.Piece\"4\n\x0cPartitioning\x12\x10\n\x08reducers\x18\x01 \x01(\r\x12\x12\n\nboundaries\x18\x02 \x03(\x0c\"a\n\x08StepPlan\x12#\n\x06splits\x18\x01 \x03(\x0b\x32\x13.mrcluster.v1.Split\x12\x30\n\x0cpartitioning\x18\x02 \x01(\x0b\x32\x1a.mrcluster.v1.Partitioning\"\xdd\x01\n\x04Task\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.mrcluster.v1.JobSpec\x12\x12\n\nattempt_id\x18\x02 \x01(\t\x12\x0c\n\x04step\x18\x03 \x01(\r\x12\r\n\x05index\x18\x04 \x01(\r\x12&\n\x04plan\x18\x05 \x01(\x0b\x32\x16.mrcluster.v1.PlanWorkH\x00\x12$\n\x03map\x18\x06 \x01(\x0b\x32\x15.mrcluster.v1.MapWorkH\x00\x12*\n\x06reduce\x18\x07 \x01(\x0b\x32\x18.mrcluster.v1.ReduceWorkH\x00\x42\x06\n\x04work\"K\n\x08PlanWork\x12&\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x17.mrcluster.v1.InputFile\x12\x17\n\x0fjob_input_bytes\x18\x02 \x01(\x04\"_\n\x07MapWork\x12\"\n\x05split\x18\x01 \x01(\x0b\x32\x13.mrcluster.v1.Split\x12\x30\n\x0cpartitioning\x18\x02 \x01(\x0b\x32\x1a.mrcluster.v1.Partitioning\">\n\nReduceWork\x12\x30\n\x0cpartitioning\x18\x01 \x01(\x0b\x32\x1a.mrcluster.v1.Partitioning\"5\n\x07\x43ounter\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\x12\"\'\n\x08KeyCount\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x01(\x04\"4\n\tMapOutput\x12\x17\n\x0fpartition_bytes\x18\x01 \x03(\x04\x12\x0e\n\x06\x64igest\x18\x02 \x01(\x0c\"U\n\x08Location\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x04\x12\x10\n\x08position\x18\x03 \x01(\x04\x12\x0e\n\x06record\x18\x04 \x01(\t\x12\x0b\n\x03key\x18\x05 \x01(\t\"\xc6\x01\n\x07\x46\x61ilure\x12(\n\x04kind\x18\x01 \x01(\x0e\x32\x1a.mrcluster.v1.Failure.Kind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x11\n\ttraceback\x18\x03 \x01(\t\x12(\n\x08location\x18\x04 \x01(\x0b\x32\x16.mrcluster.v1.Location\x12\x11\n\tmap_index\x18\x05 \x01(\r\"0\n\x04Kind\x12\x0f\n\x0b\x45NVIRONMENT\x10\x00\x12\x07\n\x03JOB\x10\x01\x12\x0e\n\nMAP_OUTPUT\x10\x02\"\xb4\x03\n\nTaskResult\x12&\n\x07\x66\x61ilure\x18\x01 \x01(\x0b\x32\x15.mrcluster.v1.Failure\x12\'\n\x08\x63ounters\x18\x02 \x03(\x0b\x32\x15.mrcluster.v1.Counter\x12$\n\x04plan\x18\x03 \x01(\x0b\x32\x16.mrcluster.v1.StepPlan\x12+\n\nmap_output\x18\x04 \x01(\x0b\x32\x17.mrcluster.v1.MapOutput\x12\x0f\n\x07outputs\x18\x05 \x03(\t\x12\x13\n\x0b\x62\x61\x64_records\x18\x06 \x01(\x04\x12/\n\x10\x66irst_bad_record\x18\x07 \x01(\x0b\x32\x15.mrcluster.v1.Failure\x12,\n\x0clargest_keys\x18\x08 \x03(\x0b\x32\x16.mrcluster.v1.KeyCount\x12\x46\n\x10seconds_by_phase\x18\t \x03(\x0b\x32,.mrcluster.v1.TaskResult.SecondsByPhaseEntry\x1a\x35\n\x13SecondsByPhaseEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"e\n\x08Progress\x12\x10\n\x08\x66raction\x18\x01 \x01(\x01\x12\r\n\x05ticks\x18\x02 \x01(\x04\x12\x0e\n\x06status\x18\x03 \x01(\t\x12(\n\x08location\x18\x04 \x01(\x0b\x32\x16.mrcluster.v1.Locationb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1amrcluster/proto/task.proto\x12\x0cmrcluster.v1\"\xc1\x01\n\x07JobSpec\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65ntry\x18\x02 \x01(\t\x12\r\n\x05steps\x18\x03 \x01(\r\x12\x35\n\x08settings\x18\x04 \x03(\x0b\x32#.mrcluster.v1.JobSpec.SettingsEntry\x12\x0f\n\x07imports\x18\x05 \x03(\t\x12\x11\n\targuments\x18\x06 \x03(\t\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa1\x01\n\tInputFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x12\n\nblock_size\x18\x03 \x01(\x04\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\x12\n\x08store_id\x18\x05 \x01(\x04H\x00\x12(\n\x05local\x18\x06 \x01(\x0b\x32\x17.mrcluster.v1.LocalFileH\x00\x12\r\n\x03url\x18\x07 \x01(\tH\x00\x42\x07\n\x05place\"Q\n\tLocalFile\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\r\n\x05inode\x18\x02 \x01(\x04\x12\x13\n\x0bmodified_ns\x18\x03 \x01(\x03\x12\x12\n\ntail_crc32\x18\x04 \x01(\x07\"N\n\x05Piece\x12%\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x17.mrcluster.v1.InputFile\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0e\n\x06length\x18\x03 \x01(\x04\",\n\x05Split\x12#\n\x06pieces\x18\x01 \x03(\x0b\x32\x13.mrcluster.v1.Piece\"4\n\x0cPartitioning\x12\x10\n\x08reducers\x18\x01 \x01(\r\x12\x12\n\nboundaries\x18\x02 \x03(\x0c\"a\n\x08StepPlan\x12#\n\x06splits\x18\x01 \x03(\x0b\x32\x13.mrcluster.v1.Split\x12\x30\n\x0cpartitioning\x18\x02 \x01(\x0b\x32\x1a.mrcluster.v1.Partitioning\"\xdd\x01\n\x04Task\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.mrcluster.v1.JobSpec\x12\x12\n\nattempt_id\x18\x02 \x01(\t\x12\x0c\n\x04step\x18\x03 \x01(\r\x12\r\n\x05index\x18\x04 \x01(\r\x12&\n\x04plan\x18\x05 \x01(\x0b\x32\x16.mrcluster.v1.PlanWorkH\x00\x12$\n\x03map\x18\x06 \x01(\x0b\x32\x15.mrcluster.v1.MapWorkH\x00\x12*\n\x06reduce\x18\x07 \x01(\x0b\x32\x18.mrcluster.v1.ReduceWorkH\x00\x42\x06\n\x04work\"K\n\x08PlanWork\x12&\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x17.mrcluster.v1.InputFile\x12\x17\n\x0fjob_input_bytes\x18\x02 \x01(\x04\"_\n\x07MapWork\x12\"\n\x05split\x18\x01 \x01(\x0b\x32\x13.mrcluster.v1.Split\x12\x30\n\x0cpartitioning\x18\x02 \x01(\x0b\x32\x1a.mrcluster.v1.Partitioning\">\n\nReduceWork\x12\x30\n\x0cpartitioning\x18\x01 \x01(\x0b\x32\x1a.mrcluster.v1.Partitioning\"5\n\x07\x43ounter\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\x12\"\'\n\x08KeyCount\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x01(\x04\"4\n\tMapOutput\x12\x17\n\x0fpartition_bytes\x18\x01 \x03(\x04\x12\x0e\n\x06\x64igest\x18\x02 \x01(\x0c\"U\n\x08Location\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x04\x12\x10\n\x08position\x18\x03 \x01(\x04\x12\x0e\n\x06record\x18\x04 \x01(\t\x12\x0b\n\x03key\x18\x05 \x01(\t\"\xc6\x01\n\x07\x46\x61ilure\x12(\n\x04kind\x18\x01 \x01(\x0e\x32\x1a.mrcluster.v1.Failure.Kind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x11\n\ttraceback\x18\x03 \x01(\t\x12(\n\x08location\x18\x04 \x01(\x0b\x32\x16.mrcluster.v1.Location\x12\x11\n\tmap_index\x18\x05 \x01(\r\"0\n\x04Kind\x12\x0f\n\x0b\x45NVIRONMENT\x10\x00\x12\x07\n\x03JOB\x10\x01\x12\x0e\n\nMAP_OUTPUT\x10\x02\"\xb0\x04\n\nTaskResult\x12&\n\x07\x66\x61ilure\x18\x01 \x01(\x0b\x32\x15.mrcluster.v1.Failure\x12\'\n\x08\x63ounters\x18\x02 \x03(\x0b\x32\x15.mrcluster.v1.Counter\x12$\n\x04plan\x18\x03 \x01(\x0b\x32\x16.mrcluster.v1.StepPlan\x12+\n\nmap_output\x18\x04 \x01(\x0b\x32\x17.mrcluster.v1.MapOutput\x12\x0f\n\x07outputs\x18\x05 \x03(\t\x12\x13\n\x0b\x62\x61\x64_records\x18\x06 \x01(\x04\x12/\n\x10\x66irst_bad_record\x18\x07 \x01(\x0b\x32\x15.mrcluster.v1.Failure\x12,\n\x0clargest_keys\x18\x08 \x03(\x0b\x32\x16.mrcluster.v1.KeyCount\x12\x46\n\x10seconds_by_phase\x18\t \x03(\x0b\x32,.mrcluster.v1.TaskResult.SecondsByPhaseEntry\x12\x44\n\x0fseconds_by_line\x18\n \x03(\x0b\x32+.mrcluster.v1.TaskResult.SecondsByLineEntry\x1a\x35\n\x13SecondsByPhaseEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x34\n\x12SecondsByLineEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"e\n\x08Progress\x12\x10\n\x08\x66raction\x18\x01 \x01(\x01\x12\r\n\x05ticks\x18\x02 \x01(\x04\x12\x0e\n\x06status\x18\x03 \x01(\t\x12(\n\x08location\x18\x04 \x01(\x0b\x32\x16.mrcluster.v1.Locationb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,6 +35,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_JOBSPEC_SETTINGSENTRY']._serialized_options = b'8\001'
   _globals['_TASKRESULT_SECONDSBYPHASEENTRY']._loaded_options = None
   _globals['_TASKRESULT_SECONDSBYPHASEENTRY']._serialized_options = b'8\001'
+  _globals['_TASKRESULT_SECONDSBYLINEENTRY']._loaded_options = None
+  _globals['_TASKRESULT_SECONDSBYLINEENTRY']._serialized_options = b'8\001'
   _globals['_JOBSPEC']._serialized_start=45
   _globals['_JOBSPEC']._serialized_end=238
   _globals['_JOBSPEC_SETTINGSENTRY']._serialized_start=191
@@ -42,39 +44,41 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INPUTFILE']._serialized_start=241
   _globals['_INPUTFILE']._serialized_end=402
   _globals['_LOCALFILE']._serialized_start=404
-  _globals['_LOCALFILE']._serialized_end=465
-  _globals['_PIECE']._serialized_start=467
-  _globals['_PIECE']._serialized_end=545
-  _globals['_SPLIT']._serialized_start=547
-  _globals['_SPLIT']._serialized_end=591
-  _globals['_PARTITIONING']._serialized_start=593
-  _globals['_PARTITIONING']._serialized_end=645
-  _globals['_STEPPLAN']._serialized_start=647
-  _globals['_STEPPLAN']._serialized_end=744
-  _globals['_TASK']._serialized_start=747
-  _globals['_TASK']._serialized_end=968
-  _globals['_PLANWORK']._serialized_start=970
-  _globals['_PLANWORK']._serialized_end=1045
-  _globals['_MAPWORK']._serialized_start=1047
-  _globals['_MAPWORK']._serialized_end=1142
-  _globals['_REDUCEWORK']._serialized_start=1144
-  _globals['_REDUCEWORK']._serialized_end=1206
-  _globals['_COUNTER']._serialized_start=1208
-  _globals['_COUNTER']._serialized_end=1261
-  _globals['_KEYCOUNT']._serialized_start=1263
-  _globals['_KEYCOUNT']._serialized_end=1302
-  _globals['_MAPOUTPUT']._serialized_start=1304
-  _globals['_MAPOUTPUT']._serialized_end=1356
-  _globals['_LOCATION']._serialized_start=1358
-  _globals['_LOCATION']._serialized_end=1443
-  _globals['_FAILURE']._serialized_start=1446
-  _globals['_FAILURE']._serialized_end=1644
-  _globals['_FAILURE_KIND']._serialized_start=1596
-  _globals['_FAILURE_KIND']._serialized_end=1644
-  _globals['_TASKRESULT']._serialized_start=1647
-  _globals['_TASKRESULT']._serialized_end=2083
-  _globals['_TASKRESULT_SECONDSBYPHASEENTRY']._serialized_start=2030
-  _globals['_TASKRESULT_SECONDSBYPHASEENTRY']._serialized_end=2083
-  _globals['_PROGRESS']._serialized_start=2085
-  _globals['_PROGRESS']._serialized_end=2186
+  _globals['_LOCALFILE']._serialized_end=485
+  _globals['_PIECE']._serialized_start=487
+  _globals['_PIECE']._serialized_end=565
+  _globals['_SPLIT']._serialized_start=567
+  _globals['_SPLIT']._serialized_end=611
+  _globals['_PARTITIONING']._serialized_start=613
+  _globals['_PARTITIONING']._serialized_end=665
+  _globals['_STEPPLAN']._serialized_start=667
+  _globals['_STEPPLAN']._serialized_end=764
+  _globals['_TASK']._serialized_start=767
+  _globals['_TASK']._serialized_end=988
+  _globals['_PLANWORK']._serialized_start=990
+  _globals['_PLANWORK']._serialized_end=1065
+  _globals['_MAPWORK']._serialized_start=1067
+  _globals['_MAPWORK']._serialized_end=1162
+  _globals['_REDUCEWORK']._serialized_start=1164
+  _globals['_REDUCEWORK']._serialized_end=1226
+  _globals['_COUNTER']._serialized_start=1228
+  _globals['_COUNTER']._serialized_end=1281
+  _globals['_KEYCOUNT']._serialized_start=1283
+  _globals['_KEYCOUNT']._serialized_end=1322
+  _globals['_MAPOUTPUT']._serialized_start=1324
+  _globals['_MAPOUTPUT']._serialized_end=1376
+  _globals['_LOCATION']._serialized_start=1378
+  _globals['_LOCATION']._serialized_end=1463
+  _globals['_FAILURE']._serialized_start=1466
+  _globals['_FAILURE']._serialized_end=1664
+  _globals['_FAILURE_KIND']._serialized_start=1616
+  _globals['_FAILURE_KIND']._serialized_end=1664
+  _globals['_TASKRESULT']._serialized_start=1667
+  _globals['_TASKRESULT']._serialized_end=2227
+  _globals['_TASKRESULT_SECONDSBYPHASEENTRY']._serialized_start=2120
+  _globals['_TASKRESULT_SECONDSBYPHASEENTRY']._serialized_end=2173
+  _globals['_TASKRESULT_SECONDSBYLINEENTRY']._serialized_start=2175
+  _globals['_TASKRESULT_SECONDSBYLINEENTRY']._serialized_end=2227
+  _globals['_PROGRESS']._serialized_start=2229
+  _globals['_PROGRESS']._serialized_end=2330
 # @@protoc_insertion_point(module_scope)

@@ -49,14 +49,16 @@ class InputFile(_message.Message):
     def __init__(self, name: _Optional[str] = ..., size: _Optional[int] = ..., block_size: _Optional[int] = ..., source: _Optional[str] = ..., store_id: _Optional[int] = ..., local: _Optional[_Union[LocalFile, _Mapping]] = ..., url: _Optional[str] = ...) -> None: ...
 
 class LocalFile(_message.Message):
-    __slots__ = ("path", "inode", "modified_ns")
+    __slots__ = ("path", "inode", "modified_ns", "tail_crc32")
     PATH_FIELD_NUMBER: _ClassVar[int]
     INODE_FIELD_NUMBER: _ClassVar[int]
     MODIFIED_NS_FIELD_NUMBER: _ClassVar[int]
+    TAIL_CRC32_FIELD_NUMBER: _ClassVar[int]
     path: bytes
     inode: int
     modified_ns: int
-    def __init__(self, path: _Optional[bytes] = ..., inode: _Optional[int] = ..., modified_ns: _Optional[int] = ...) -> None: ...
+    tail_crc32: int
+    def __init__(self, path: _Optional[bytes] = ..., inode: _Optional[int] = ..., modified_ns: _Optional[int] = ..., tail_crc32: _Optional[int] = ...) -> None: ...
 
 class Piece(_message.Message):
     __slots__ = ("file", "offset", "length")
@@ -193,8 +195,15 @@ class Failure(_message.Message):
     def __init__(self, kind: _Optional[_Union[Failure.Kind, str]] = ..., message: _Optional[str] = ..., traceback: _Optional[str] = ..., location: _Optional[_Union[Location, _Mapping]] = ..., map_index: _Optional[int] = ...) -> None: ...
 
 class TaskResult(_message.Message):
-    __slots__ = ("failure", "counters", "plan", "map_output", "outputs", "bad_records", "first_bad_record", "largest_keys", "seconds_by_phase")
+    __slots__ = ("failure", "counters", "plan", "map_output", "outputs", "bad_records", "first_bad_record", "largest_keys", "seconds_by_phase", "seconds_by_line")
     class SecondsByPhaseEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class SecondsByLineEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -210,6 +219,7 @@ class TaskResult(_message.Message):
     FIRST_BAD_RECORD_FIELD_NUMBER: _ClassVar[int]
     LARGEST_KEYS_FIELD_NUMBER: _ClassVar[int]
     SECONDS_BY_PHASE_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_BY_LINE_FIELD_NUMBER: _ClassVar[int]
     failure: Failure
     counters: _containers.RepeatedCompositeFieldContainer[Counter]
     plan: StepPlan
@@ -219,7 +229,8 @@ class TaskResult(_message.Message):
     first_bad_record: Failure
     largest_keys: _containers.RepeatedCompositeFieldContainer[KeyCount]
     seconds_by_phase: _containers.ScalarMap[str, float]
-    def __init__(self, failure: _Optional[_Union[Failure, _Mapping]] = ..., counters: _Optional[_Iterable[_Union[Counter, _Mapping]]] = ..., plan: _Optional[_Union[StepPlan, _Mapping]] = ..., map_output: _Optional[_Union[MapOutput, _Mapping]] = ..., outputs: _Optional[_Iterable[str]] = ..., bad_records: _Optional[int] = ..., first_bad_record: _Optional[_Union[Failure, _Mapping]] = ..., largest_keys: _Optional[_Iterable[_Union[KeyCount, _Mapping]]] = ..., seconds_by_phase: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    seconds_by_line: _containers.ScalarMap[str, float]
+    def __init__(self, failure: _Optional[_Union[Failure, _Mapping]] = ..., counters: _Optional[_Iterable[_Union[Counter, _Mapping]]] = ..., plan: _Optional[_Union[StepPlan, _Mapping]] = ..., map_output: _Optional[_Union[MapOutput, _Mapping]] = ..., outputs: _Optional[_Iterable[str]] = ..., bad_records: _Optional[int] = ..., first_bad_record: _Optional[_Union[Failure, _Mapping]] = ..., largest_keys: _Optional[_Iterable[_Union[KeyCount, _Mapping]]] = ..., seconds_by_phase: _Optional[_Mapping[str, float]] = ..., seconds_by_line: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("fraction", "ticks", "status", "location")

@@ -125,7 +125,9 @@ class Collector:
         finally:
             self._keys.clear()
             self._values.clear()
-        fitting = rows * _WINDOW_BYTES // (keys.nbytes + values.nbytes + 1)
+        fitting = (
+            rows * _WINDOW_BYTES // (keys.nbytes + values.nbytes + col.hidden_bytes(values) + 1)
+        )
         self._limit = max(1, min(fitting, 8 * self._limit, _MOST_ROWS))
         return keys, values
 

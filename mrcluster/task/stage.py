@@ -41,7 +41,11 @@ class Stage:
                 self._call_hook("cleanup")
         finally:
             with self._hook():
-                getattr(self.instance, "close", lambda: None)()
+                closed = getattr(self.instance, "close", lambda: None)()
+        with self._hook():
+            # Hadoop's old API emits its last pairs there.
+            self._emit(closed or [])
+            self.flush()
 
     def call_rows(self, keys: Iterator[Any], values: Iterable[Any]) -> None:
         """If this raises, the key that `keys` gave last is the one that failed."""

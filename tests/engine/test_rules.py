@@ -484,3 +484,14 @@ def test_a_combiner_may_drop_a_key_but_not_turn_it_into_another():
     assert "combiner lowering emitted the key 'a'" in str(
         failure(Job(words, lowering, total), "A a")
     )
+
+
+def test_what_close_writes_is_kept():
+    class Old(Mapper):
+        def map(self, key, value, context):
+            self.context = context
+
+        def close(self):
+            self.context.write("last", 1)
+
+    assert Job(Old).test(["x"]) == [("last", 1)]
