@@ -2,7 +2,8 @@
 
 import json
 import signal
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -12,8 +13,10 @@ from mrcluster.client.handle import JobHandle, counters_of
 from mrcluster.client.progress import ProgressLine
 from mrcluster.client.wording import columns, count, duration, printable
 from mrcluster.job.errors import JobFailedError, MRClusterError, describe
-from mrcluster.proto.job_pb2 import JobStatus
+from mrcluster.proto.job_pb2 import Attempt, JobStatus
 from pyhdfs_lite.errors import UnavailableError
+
+PROFILED_LINES = 15
 
 site_option = click.option(
     "--local/--cluster",
@@ -91,6 +94,19 @@ def counter_lines(status: JobStatus) -> str:
         f"{printable(group)}\n{columns([(k, f'{v:,}') for k, v in counters.items()], '  ')}"
         for group, counters in counters_of(status).items()
     )
+
+
+def profile_lines(attempts: Iterable[Attempt]) -> str:
+    """Empty unless the job was profiled."""
+    seconds: Counter[str] = Counter()
+    for attempt in attempts:
+        if attempt.state == Attempt.SUCCEEDED:
+            seconds.update(dict(attempt.result.seconds_by_line))
+    rows = [
+        (duration(spent), f"{spent / seconds.total():.0%}", printable(line))
+        for line, spent in seconds.most_common(PROFILED_LINES)
+    ]
+    return f"Processor time, summed over tasks\n{columns(rows, '  ')}" if rows else ""
 
 
 def summary(status: JobStatus) -> dict[str, Any]:

@@ -60,11 +60,13 @@ def _sections(handle: JobHandle, every: bool) -> Iterator[str]:
         for number, step in enumerate(status.steps, 1)
     ]
     yield _table("Steps", ("STEP", "MAPS", "REDUCES", "READ", "SHUFFLED", "WRITTEN"), steps)
-    yield _attempts(handle.attempts(), every)
+    attempts = handle.attempts()
+    yield _attempts(attempts, every)
     phases = sorted(status.seconds_by_phase.items(), key=lambda phase: -phase[1])
     total_s = sum(status.seconds_by_phase.values()) or 1
     times = [(name, duration(seconds), f"{seconds / total_s:.0%}") for name, seconds in phases]
     yield _table("Time, summed over tasks", ("PHASE", "TIME", "SHARE"), times)
+    yield following.profile_lines(attempts)
     keys = [(f"{each.values:,}", each.key) for each in status.largest_keys]
     yield _table("Largest keys, as the reducers got them", ("VALUES", "KEY"), keys)
     yield following.counter_lines(status)

@@ -13,6 +13,7 @@ from mrcluster.api.job import Job
 from mrcluster.cli.following import (
     follow,
     json_option,
+    profile_lines,
     report,
     say,
     say_where_to_watch,
@@ -53,6 +54,7 @@ _OPTIONS: list[Callable[[Any], Any]] = [
     click.option(
         "--recursive", is_flag=True, default=None, help="Read folders that lie beside files."
     ),
+    click.option("--profile", is_flag=True, default=None, help="Show which lines took the time."),
     click.option("--overwrite", is_flag=True, help="Replace an earlier job's output, on success."),
     site_option,
     click.option("--detach", is_flag=True, help="Print the job's id, and don't wait for it."),
@@ -140,6 +142,8 @@ def run_job(
         click.echo(report(handle) if as_json else handle.id)
     else:
         follow(handle, as_json, owned=True)
+        if options.profile:
+            say(profile_lines(handle.attempts()))
 
 
 def _split_source(job: Job, argument: str) -> tuple[str, str]:

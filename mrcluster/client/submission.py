@@ -32,6 +32,7 @@ class Options:
     encoding: str | None = None
     max_bad_records: int | None = None
     recursive: bool | None = None
+    profile: bool | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """As `-D` gives them: settings, and the job's own parameters."""
     files: Sequence[FilePath] = ()

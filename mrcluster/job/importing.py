@@ -16,7 +16,7 @@ from types import CodeType, ModuleType
 
 from mrcluster.job.errors import JobDefinitionError
 
-_OURS = tuple(f"{Path(__file__).parents[2] / name}/" for name in ("mrcluster", "pyhdfs_lite"))
+OUR_FOLDERS = tuple(f"{Path(__file__).parents[2] / name}/" for name in ("mrcluster", "pyhdfs_lite"))
 _loading = ContextVar("loading", default=False)
 
 
@@ -102,6 +102,8 @@ def users_traceback(error: BaseException) -> str:
     summary = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = summary
     while link:
-        link.stack[:] = [f for f in link.stack if not f.filename.startswith((*_OURS, "<frozen "))]
+        link.stack[:] = [
+            f for f in link.stack if not f.filename.startswith((*OUR_FOLDERS, "<frozen "))
+        ]
         link = link.__cause__ or link.__context__
     return "".join(summary.format())

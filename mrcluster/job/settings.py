@@ -85,6 +85,7 @@ class JobSettings:
         True, "mapreduce.reduce.speculative", "mapred.reduce.tasks.speculative.execution"
     )
     max_bad_records: int = setting(0, "mrcluster.max.bad.records")
+    profile: bool = setting(False, "mapreduce.task.profile", "mapred.task.profile")
     encoding: str | None = setting(None, "mrcluster.input.encoding")
     encoding_errors: str | None = setting(None, "mrcluster.input.encoding.errors")
     recursive: bool = setting(False, f"{_INPUT}.input.dir.recursive", "mapred.input.dir.recursive")

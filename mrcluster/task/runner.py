@@ -6,7 +6,7 @@ import gc
 import importlib.util
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,6 +21,7 @@ from mrcluster.task.environment import TaskEnvironment
 from mrcluster.task.faults import USER_ERRORS, TaskFailure, code_failure, engine_work
 from mrcluster.task.map_task import MapTask
 from mrcluster.task.phases import phase
+from mrcluster.task.profiling import profiled
 from mrcluster.task.reduce_task import run_reduce
 
 _jobs: dict[Path, Job] = {}
@@ -39,13 +40,14 @@ def replay_task(
         with engine_work(), _in_working_folder(env):
             work = Assignment(_load(task, env.code_dir), task, env)
             result = TaskResult()
-            if task.HasField("plan"):
-                with phase(result, "plan"):
-                    result.plan.CopyFrom(planning.plan(work))
-            elif task.HasField("map"):
-                MapTask(work, result, location if location and location.file else None).run()
-            else:
-                run_reduce(work, result)
+            with profiled(result) if work.settings.profile else nullcontext():
+                if task.HasField("plan"):
+                    with phase(result, "plan"):
+                        result.plan.CopyFrom(planning.plan(work))
+                elif task.HasField("map"):
+                    MapTask(work, result, location if location and location.file else None).run()
+                else:
+                    run_reduce(work, result)
             result.counters.extend(counters.report(work.state))
             return result
     except TaskFailure as ended:
