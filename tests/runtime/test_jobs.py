@@ -271,7 +271,7 @@ def test_a_package_that_only_the_client_has_is_named_before_any_map(on_cluster, 
     assert not run.attempts(kind=MAP)
 
 
-def test_requirements_come_from_a_local_wheel_and_are_cached(place, monkeypatch):
+def test_requirements_come_from_a_local_wheel_and_are_cached(place):
     with zipfile.ZipFile(place.folder / "answer-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("answer.py", "ANSWER = 42")
         info = "answer-1.0.dist-info"
@@ -282,13 +282,21 @@ def test_requirements_come_from_a_local_wheel_and_are_cached(place, monkeypatch)
     source = """
     def ask(offset, line):
         import answer
-        yield answer.ANSWER, os.stat(answer.__file__).st_mtime_ns
+        yield answer.ANSWER, (answer.__file__, os.stat(answer.__file__).st_mtime_ns)
     job = Job(mapper=ask)
     """
     requirements = read_requirements(place.folder / "needs.txt")
-    run = Run(place, source, "a\n", requirements=requirements)
-    run.succeeds()
-    assert run.parts()["part-m-00000"].startswith(b"42\t")
+    installed = {}
+    while True:  # Until some worker has run it twice.
+        run = Run(place, source, "a\n", requirements=requirements)
+        run.succeeds()
+        answer, path, modified = run.parts()["part-m-00000"].split(b"\t")
+        assert answer == b"42"
+        if path in installed:
+            break
+        installed[path] = modified
+        assert len(installed) <= len(place.engine.workers())
+    assert installed[path] == modified
     assert "answer" in Run(place, source, "a\n").fails()
 
 
