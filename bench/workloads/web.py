@@ -1,11 +1,12 @@
 """Open the web pages of a job with 10,000 tasks and a folder with 100,000 files, in Chromium."""
 
 import shutil
+import time
 from functools import partial
 from pathlib import Path
 
 from bench.harness import Bench, NotInstalledError
-from bench.measure import Timing, measured
+from bench.measure import Timing
 from bench.systems import ours
 from pyhdfs_lite.client import Client, NewFile
 from pyhdfs_lite.settings import Settings
@@ -24,9 +25,10 @@ def open_page(cluster: ours.Cluster, path: str, selector: str, output: Path) -> 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program).new_page()
         page.goto(cluster.mrctl("ui", "--print").decode().strip())
-        with measured() as timing:
-            page.goto(url + path)
-            page.evaluate(PAINTED)
+        started_s = time.perf_counter()
+        page.goto(url + path)
+        page.evaluate(PAINTED)
+        timing = Timing(seconds=time.perf_counter() - started_s)
         output.write_text(page.locator(selector).first.inner_text())
     return timing
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote
 
 from aiohttp import web
 
@@ -184,7 +184,8 @@ class _Site:
         if request.method == "POST":
             if not is_from_our_page(request):
                 return _from_elsewhere()
-            if not self._access.is_token(str((await request.post()).get("token", "")).strip()):
+            form = dict(parse_qsl((await request.read()).decode("latin-1")))
+            if not self._access.is_token(form.get("token", "").strip()):
                 return _sign_in_form(wanted, "That is not this cluster's token.")
         elif not self._access.spend(request.query.get("ticket", ""), now):
             if self._access.admits(request):

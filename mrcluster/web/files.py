@@ -11,7 +11,7 @@ from pyhdfs_lite import paths
 from pyhdfs_lite.client import Client, FileStatus
 from pyhdfs_lite.errors import ClusterError
 
-ENTRIES_PER_PAGE = 200
+ENTRIES_PER_PAGE = 100
 BLOCKS_PER_PAGE = 32
 PREVIEW_BYTES = 32 << 10
 PREVIEW_LINES = 200

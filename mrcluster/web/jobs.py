@@ -14,7 +14,7 @@ from mrcluster.web.rendering import ATTEMPT_STATES, Page, listing, number, secon
 from mrcluster.web.sources import Sources, by_number
 
 JOBS_PER_PAGE = 50
-ATTEMPTS_PER_PAGE = 200
+ATTEMPTS_PER_PAGE = 100
 LOGS_PER_PAGE = 25
 LOG_TAIL_BYTES = 8 << 10
 

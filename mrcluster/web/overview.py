@@ -10,7 +10,7 @@ from mrcluster.web.sources import Node, Snapshot, Sources
 from pyhdfs_lite.proto.namenode_pb2 import ClusterReport
 
 RECENT_JOBS = 5
-NEARLY_FULL_BLOCKS = 16
+NEARLY_FULL_BLOCKS = 4
 """A datanode is nearly full with less room than this, or than a tenth of what it holds."""
 SNAPSHOT_LAG_S = 300
 

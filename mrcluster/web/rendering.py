@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -109,6 +110,7 @@ def _environment() -> jinja2.Environment:
         quote=quote,
         seconds=seconds_of,
         size=size,
+        split_at_commands=re.compile("`((?:mrctl|dfs) [^`]*)`").split,
     )
     environment.globals.update(
         KINDS=KINDS,

@@ -38,6 +38,10 @@ class Timeline(NamedTuple):
     rows: list[Row]
     looks: set[str]
 
+    @property
+    def has_shared_bars(self) -> bool:
+        return any(bar.attempts > 1 for row in self.rows for bar in row.bars)
+
 
 def look_of(attempt: Attempt) -> str:
     """The CSS classes of its bar."""

@@ -129,6 +129,8 @@ def test_the_block_map_shows_where_each_replica_is(cluster, page):
     cluster.damage_block("/six", index=0, replicas=None)
     expect(page.locator(".notice.grave")).to_contain_text("1 block")
     expect(page.locator(".blocks .damaged")).to_have_count(2)
+    page.get_by_role("link", name="Cluster", exact=True).click()
+    expect(page.locator("#troubles > :first-child.grave")).to_contain_text("no good replica")
 
 
 def test_a_page_outlives_the_processes_behind_it(cluster, page):

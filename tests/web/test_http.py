@@ -127,8 +127,8 @@ def test_the_pages_of_a_folder_list_each_name_once(cluster):
         listed += links(reply, r'class="entry file".*?>(.*?)<')
         following = links(reply, r'href="([^"]*)">Next')
     assert listed == names
-    jumped = request(cluster, "/files/many?from=f%2603")
-    assert links(jumped, r'class="entry file".*?>(.*?)<') == names[300:]
+    jumped = request(cluster, "/files/many?from=f%26015")
+    assert links(jumped, r'class="entry file".*?>(.*?)<') == names[150:]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_previews(cluster, name, content, shown):
 def test_wrong_addresses_are_explained(cluster):
     cluster.client.write_bytes("/file", b"x")
     for path, status, words in [
-        ("/files/missing", 404, "No such file"),
+        ("/files/%60missing%60", 404, "/`missing`: No such file"),
         ("/files/file/below", 404, "/file"),
         ("/files/a%00b", 400, "Not a valid"),
         ("/files/%FF", 404, "No such file"),
@@ -176,6 +176,18 @@ def test_a_leader_that_hangs_is_named_and_hides_nothing_else(cluster):
     assert ("namenode_missing_blocks",) not in metrics
     cluster.thaw()
     eventually(lambda: "All is well" in request(cluster, "/").text)
+
+
+def test_each_step_of_a_job_has_its_picture(cluster):
+    cluster.client.write_bytes("/links", b"a b\nb a\n")
+    job = Path(__file__).parents[2] / "examples/pagerank.py"
+    job_id = json.loads(cluster.mrctl("submit", "--json", job, "/links", "/ranks").stdout)["id"]
+    first, last = (request(cluster, f"/jobs/{job_id}{query}").text for query in ("?step=1", ""))
+    assert "<h3>Shuffle" in first and ">8 B<" in first
+    assert "<h3>Shuffle" not in last and "<h3>Output" in last
+    rows = r'<td><a href="/jobs/\w+/attempts/(\w+)"'
+    assert len(links(request(cluster, f"/jobs/{job_id}/attempts?order=slowest"), rows)) == 20
+    assert links(request(cluster, f"/jobs/{job_id}/attempts?only=backup"), rows) == []
 
 
 def test_metrics_and_logs_cover_every_role(cluster, tmp_path):

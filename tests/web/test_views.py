@@ -41,7 +41,9 @@ def test_ten_thousand_attempts_share_bars_and_a_failure_keeps_its_own():
         for at in range(10_000)
     ]
     attempts[5000].state = Attempt.FAILED
-    rows = timeline.lay_out(attempts, 0, 1252).rows
+    laid_out = timeline.lay_out(attempts, 0, 1252)
+    assert laid_out.has_shared_bars and not timeline.lay_out(attempts[:9], 0, 3).has_shared_bars
+    rows = laid_out.rows
     bars = [bar for row in rows for bar in row.bars]
     assert sum(bar.attempts for bar in bars) == 10_000
     assert len(bars) < 2 * timeline.MAX_SINGLE_BARS
