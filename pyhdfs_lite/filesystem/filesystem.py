@@ -2,6 +2,7 @@
 outage, take a name for a glob, move by copying, or send files one at a time."""
 
 import glob
+import io
 import os
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
@@ -46,6 +47,13 @@ def _info(status: FileStatus) -> Info:
 def _raise_unless_missing(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         raise error
+
+
+def _joined(pieces: Iterable[bytes]) -> bytes:
+    """`bytes.join` would hold all the pieces beside the result."""
+    whole = io.BytesIO()
+    whole.writelines(pieces)
+    return whole.getvalue()
 
 
 def _in_parallel(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
@@ -196,7 +204,8 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if mode == "ab" and self.exists(path):
             writer = self.client.append(path)
         else:
-            layout = dict(self._layout, replication=replication or self._layout["replication"])
+            layout = self._layout.copy()
+            layout["replication"] = replication or layout["replication"]
             writer = self.client.create(path, overwrite=mode == "wb", **layout)
         return Writer(self, writer, mode, autocommit, packing)
 
@@ -216,7 +225,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
             raise (errors.IsDirectoryError if status else errors.NotFoundError)(path)
         start, end, _ = slice(start, end).indices(status.size)
         reader = self.client.open_id(status.id, status.size, path)
-        return b"".join(reader.pieces(start, max(end - start, 0)))
+        return _joined(reader.pieces(start, max(end - start, 0)))
 
     def cat_ranges(
         self,
@@ -256,7 +265,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if missing and on_error == "raise":
             raise next(iter(missing.values()))
         files = [status for status in statuses.values() if status and not status.is_dir]
-        data = map(b"".join, contents(self.client, files))
+        data = map(_joined, contents(self.client, files))
         found = {file.path: content for file, content in zip(files, data, strict=True)}
         return found | missing if on_error == "return" else found
 

@@ -15,10 +15,21 @@ class _Recorder:
 
     def __init__(self, fs: Any) -> None:
         self._fs = fs
+        self._is_dir: dict[str, bool] = {}
         self.pairs: list[tuple[Any, Any]] = []
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._fs, name)
+
+    def expand_path(self, path: Any, **options: Any) -> Any:
+        """fsspec goes on to ask of each match whether it is a folder, so find out in one call."""
+        found = self._fs.expand_path(path, **options)
+        if not options.get("recursive") or options.get("maxdepth"):
+            self._is_dir = {s.path: s.is_dir for s in self._fs.client.stat_many(found) if s}
+        return found
+
+    def isdir(self, path: str) -> bool:
+        return self._is_dir[path] if path in self._is_dir else bool(self._fs.isdir(path))
 
     def put_file(self, source: Any, target: Any, **_: Any) -> None:
         self.pairs.append((source, target))

@@ -69,7 +69,7 @@ def _unknown(call: Call) -> UnsupportedError:
 def application(client: Client, token: str) -> web.Application:
     # Hadoop's client leaves letters beyond ASCII unescaped in a URL. aiohttp's parser in C refuses
     # that, its parser in Python does not, and it has no option to choose between them.
-    web_protocol.HttpRequestParser = http_parser.HttpRequestParserPy  # type: ignore[attr-defined,misc]
+    web_protocol.HttpRequestParser = http_parser.HttpRequestParserPy  # type: ignore[attr-defined]
     pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="webhdfs")
 
     async def guarded(
