@@ -245,6 +245,7 @@ def test_a_closed_pipe_ends_quietly(client, root):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_put_shows_progress_and_leaves_no_file(client, root, stop):
     screen, terminal = pty.openpty()
+    uploads_of_other_tests = client.admin.report().open_uploads
     with subprocess.Popen(
         [*DFS, "put", "--block-size", "1M", "-", f"{root}/f"],
         stdin=subprocess.PIPE,
@@ -265,7 +266,8 @@ def test_an_interrupted_put_shows_progress_and_leaves_no_file(client, root, stop
         assert process.wait() == 128 + stop
     os.close(screen)
     assert b"Traceback" not in shown
-    assert store_tree(client, root) == {} and client.admin.report().open_uploads == 0
+    assert store_tree(client, root) == {}
+    assert client.admin.report().open_uploads <= uploads_of_other_tests
 
 
 @slow

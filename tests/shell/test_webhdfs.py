@@ -3,6 +3,7 @@ import random
 import shutil
 import socket
 import subprocess
+from itertools import product
 from urllib.parse import quote, urlsplit
 
 import fsspec
@@ -76,22 +77,25 @@ def test_bodies_are_stored_as_sent(client, call, root):
     assert store_tree(client, root) == {"streamed": b"ab", "packed": packed, "empty": b""}
 
 
-@pytest.mark.parametrize("method, op", [("PUT", "CREATE"), ("POST", "APPEND")])
-@pytest.mark.parametrize("chunked", [False, True])
-def test_an_aborted_upload_changes_nothing(client, call, root, method, op, chunked):
-    client.write_bytes(f"{root}/f", b"old")
-    url = urlsplit(
-        call(method, f"{root}/f", op, follow=False, overwrite="true").headers["Location"]
-    )
-    framing = f"Content-Length: {len(LARGE) + 1}\r\n\r\n"
-    if chunked:
-        framing = f"Transfer-Encoding: chunked\r\n\r\n{len(LARGE):x}\r\n"
-    head = f"{method} {url.path}?{url.query} HTTP/1.1\r\nHost: {url.netloc}\r\n{framing}"
-    with socket.create_connection((url.hostname, url.port)) as link:
-        link.sendall(head.encode() + LARGE + b"\r\n" * chunked)
-        eventually(lambda: client.admin.report().open_uploads == 1)
-    eventually(lambda: client.admin.report().open_uploads == 0)
-    assert store_tree(client, root) == {"f": b"old"}
+def test_an_aborted_upload_changes_nothing(make_mr_cluster):
+    # On a cluster of its own, the count of open uploads shows when the gateway has given up.
+    own = make_mr_cluster(nodes=1, replication=1)
+    own.client.write_bytes("/d/f", b"old")
+    url = urlsplit(own.web_url)
+    for (method, op), framing in product(
+        [("PUT", "CREATE"), ("POST", "APPEND")],
+        [
+            f"Content-Length: {len(LARGE) + 3}\r\n\r\n",
+            f"Transfer-Encoding: chunked\r\n\r\n{len(LARGE):x}\r\n",
+        ],
+    ):
+        target = f"/webhdfs/v1/d/f?op={op}&overwrite=true&data=true&delegation={own.token}"
+        head = f"{method} {target} HTTP/1.1\r\nHost: {url.netloc}\r\n{framing}"
+        with socket.create_connection((url.hostname, url.port)) as link:
+            link.sendall(head.encode() + LARGE + b"\r\n")
+            eventually(lambda: own.client.admin.report().open_uploads == 1)
+        eventually(lambda: own.client.admin.report().open_uploads == 0)
+        assert store_tree(own.client, "/d") == {"f": b"old"}
 
 
 def test_a_download_that_fails_midway_does_not_look_complete(cluster, client, call, root):
