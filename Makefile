@@ -2,12 +2,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_FLAGS)
 
 # Tests start hundreds of processes, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint stubs
+.PHONY: demo test quick lint stubs constraints
 
 demo: $(VENV)/.installed  ## Count words on a throw-away cluster
 	$(BIN)/mrctl demo
@@ -27,6 +27,10 @@ lint: $(VENV)/.installed-dev  ## Check style, types, import rules and the genera
 
 stubs: $(VENV)/.installed-dev  ## Write the Python stubs of proto/
 	$(BIN)/python proto/generate.py
+
+constraints: $(VENV)/.installed-dev  ## Pin CI and the image to the versions in .venv
+	{ grep '^#' constraints.txt; $(BIN)/pip freeze --exclude-editable; } > $(VENV)/constraints.txt
+	mv $(VENV)/constraints.txt constraints.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

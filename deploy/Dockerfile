@@ -9,9 +9,10 @@ RUN python3 -c 'import tomllib; print(*tomllib.load(open("/pyproject.toml", "rb"
 FROM ${BASE_IMAGE}
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PATH=/opt/mrcluster/bin:$PATH
 COPY --from=list /requirements.txt /opt/
+COPY constraints.txt /opt/
 # A new named volume takes its owner and mode from the folder that it is mounted on.
 RUN python3 -m venv /opt/mrcluster \
-    && pip install --requirement /opt/requirements.txt \
+    && pip install --requirement /opt/requirements.txt --constraint /opt/constraints.txt \
     && useradd --uid 10001 --create-home mrcluster \
     && install -d -o mrcluster -g mrcluster -m 700 /etc/mrcluster /data
 COPY . /source

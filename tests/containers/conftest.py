@@ -11,6 +11,9 @@ from tests.support import require
 def pytest_collection_modifyitems(items):
     # The shared containers run until the session ends, so no other test should come after them.
     items.sort(key=lambda item: item.get_closest_marker("docker") is not None)
+    for item in items:
+        if item.get_closest_marker("docker"):
+            item.add_marker(pytest.mark.timeout(900))  # The first to run builds the image.
 
 
 @pytest.fixture(scope="session")

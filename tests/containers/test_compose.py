@@ -4,6 +4,7 @@ import importlib
 import json
 import re
 import shlex
+import shutil
 import sysconfig
 from collections import Counter
 from contextlib import ExitStack
@@ -178,10 +179,14 @@ def test_the_readmes_commands_work_as_written(program, version, tmp_path):
     blocks = re.findall(r"```\w*\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     [script] = [block for block in blocks if "docker compose up" in block]
     project = Project(tmp_path, version)
+    # The client's user reads only what everybody may, whatever the modes of this checkout.
+    checkout = tmp_path / "checkout"
+    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "bench", "build", "tests"))
+    project.shell.run("chmod", "-R", "a+rX", checkout)
     path = f"{sysconfig.get_path('scripts')}:{project.shell.env['PATH']}"
     try:
         script = script.replace("docker compose", shlex.join(version))
-        done = project.shell.run("sh", "-ec", script, cwd=ROOT, env={"PATH": path}, input="")
+        done = project.shell.run("sh", "-ec", script, cwd=checkout, env={"PATH": path}, input="")
     finally:
         project.remove()
     expected = Counter((ROOT / "README.md").read_text().split())

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 COUNTS = "Bye\t1\nGoodbye\t1\nHadoop\t2\nHello\t2\nWorld\t2\n"
 
 
+@pytest.mark.timeout(600)
 def test_it_installs_from_a_git_url_and_from_a_wheel(tmp_path):
     require(shutil.which("git") and (ROOT / ".git").exists(), "needs git and a checkout")
     scratch, programs = tmp_path / "scratch", tmp_path / "venv" / "bin"

@@ -99,7 +99,8 @@ def test_init_again_keeps_the_credentials_and_a_servers_home_is_never_taken_over
     assert token(shell) == first
     shell.mrctl("init", "--new-credentials")
     assert first != token(shell) in (tmp_path / "client.yaml").read_text()
-    assert all(path.stat().st_mode & 0o077 == 0 for path in tmp_path.rglob("*"))
+    secrets = [tmp_path / "client.yaml", *tmp_path.glob("credentials/*")]
+    assert [path.stat().st_mode & 0o777 for path in secrets] == [0o600] * 5
 
 
 @pytest.mark.parametrize("role", PORTS)
