@@ -3,7 +3,7 @@ ARG BASE_IMAGE=python:3.13-slim
 # The dependencies get a layer of their own, which is rebuilt only when this list changes.
 FROM ${BASE_IMAGE} AS list
 COPY pyproject.toml /
-RUN python3 -c 'import tomllib; print(*tomllib.load(open("/pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' \
+RUN python3 -c 'import tomllib; p = tomllib.load(open("/pyproject.toml", "rb"))["project"]; print(*p["dependencies"], *p["optional-dependencies"]["postgres"], sep="\n")' \
     > /requirements.txt
 
 FROM ${BASE_IMAGE}

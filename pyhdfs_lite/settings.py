@@ -43,6 +43,9 @@ class StoreSettings:
         None, "dfs.blocksize", "dfs.block.size", least=MIN_BLOCK_BYTES, most=MAX_BLOCK_BYTES
     )
     replication: int | None = setting(None, "dfs.replication", least=1, most=MAX_REPLICATION)
+    # Read by namenodes and coordinators. Without a URL, which may hold a password, they use SQLite.
+    database: str = field(default="", repr=False)
+    failover_s: float = setting(5.0, least=1)
     # Read by the namenode.
     heartbeat_s: float = setting(1.0, "dfs.heartbeat.interval", least=0.01)
     stale_s: float = setting(5.0, least=0.05)

@@ -16,12 +16,27 @@ def cluster_settings(function: Callable[..., None]) -> Callable[..., None]:
 
     @click.option("--block-size", metavar="SIZE", help="Of new files.  [default: 64M]")
     @click.option("--replication", metavar="N", help="Copies of each block.  [default: 3]")
+    @click.option(
+        "--database",
+        metavar="URL",
+        envvar="MRCLUSTER_DATABASE",
+        show_envvar=True,
+        help="Keep the namespace and the jobs in PostgreSQL.  [default: SQLite]",
+    )
     @click.option("-D", "pairs", metavar="KEY=VALUE", multiple=True, help="Save any other setting.")
     @functools.wraps(function)
     def wrapper(
-        block_size: str | None, replication: str | None, pairs: tuple[str, ...], **others: Any
+        block_size: str | None,
+        replication: str | None,
+        database: str | None,
+        pairs: tuple[str, ...],
+        **others: Any,
     ) -> None:
-        named = {"dfs.blocksize": block_size, "dfs.replication": replication}
+        named = {
+            "dfs.blocksize": block_size,
+            "dfs.replication": replication,
+            "store.database": database,
+        }
         given = {key: value for key, value in named.items() if value is not None}
         function(defines={**parse_defines(pairs), **given}, **others)
 

@@ -1,10 +1,12 @@
+from contextlib import closing
 from dataclasses import replace
 
 import click
 
 from mrcluster.cli.cluster_options import mention_previous
-from mrcluster.launch import compose, connection, roles
-from pyhdfs_lite.rpc import retrying
+from mrcluster.launch import compose, connection
+from pyhdfs_lite.proto.ping_pb2 import PingRequest
+from pyhdfs_lite.rpc.peer import PING, Peer
 from pyhdfs_lite.settings import Settings
 
 
@@ -27,13 +29,11 @@ def command(source: str, relay: bool) -> None:
             found = connection.Connection.parse(file.read(connection.MAX_FILE_BYTES), source)
     if relay:
         found = replace(found, addresses=replace(found.addresses, relay=True))
-    namenode = found.addresses.namenodes[0]
-    # Containers that have only just been started take a moment to listen.
-    retrying(
-        lambda: roles.ping("namenode", namenode, found.credentials, timeout_s=10),
-        patience_s=60 if source == "docker" else 0,
-    )
+    namenodes = found.addresses.namenodes
+    with closing(Peer(PING, namenodes, found.credentials, name="the namenode")) as peer:
+        # Containers that have only just been started take a moment to listen.
+        peer.call("Ping", PingRequest(), timeout_s=10, retry_s=60 if source == "docker" else 0)
     previous = connection.leave(settings, found.addresses)
     connection.adopt(settings, found)
-    click.echo(f"`dfs` and `mrctl` now use the cluster at {namenode}.", err=True)
+    click.echo(f"`dfs` and `mrctl` now use the cluster at {', '.join(namenodes)}.", err=True)
     mention_previous(previous)

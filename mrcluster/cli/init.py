@@ -22,6 +22,8 @@ def command(
 
     HOST is the machine that will run the namenode, by a name that all the others can reach; the
     default is this one. Run again, it keeps the credentials and changes only what you name.
+
+    For standbys, list several hosts with commas, and give --database.
     """
     settings = Settings.load()
     addresses = setup.plan(settings, namenode, coordinator, web)

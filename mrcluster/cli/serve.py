@@ -1,3 +1,4 @@
+import os
 import socket
 from pathlib import Path
 
@@ -65,6 +66,7 @@ def command(
     """Run one part of a cluster in the foreground, until SIGTERM or Ctrl-C.
 
     The role `node` runs a datanode and its worker together, as a container needs.
+    $MRCLUSTER_DATABASE takes the place of the setting `store.database`.
     """
     if pid_file:
         process.claim(pid_file)
@@ -77,7 +79,11 @@ def command(
         given |= {"share": str(share), "health-dir": health_dir}
         options = [f"--{name}={value}" for name, value in given.items() if value]
         raise click.exceptions.Exit(serve.serve_node([*options, *(f"-D{p}" for p in pairs)]))
-    settings = Settings.load(defines=parse_defines(pairs))
+    # Taken out of the environment, which a worker's tasks would inherit.
+    url = os.environ.pop("MRCLUSTER_DATABASE", "")
+    settings = Settings.load(
+        defines=({"store.database": url} if url else {}) | parse_defines(pairs)
+    )
     listen = listen or serve.default_listen(role, settings)
     place = roles.Placement(
         listen=listen,

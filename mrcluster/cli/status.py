@@ -5,6 +5,7 @@ import click
 
 from mrcluster.launch import connection
 from mrcluster.launch.survey import REFUSING, RUNNING, Process, Survey
+from pyhdfs_lite.rpc import STANDBY
 from pyhdfs_lite.settings import Settings
 
 
@@ -13,7 +14,7 @@ from pyhdfs_lite.settings import Settings
 def command(as_json: bool) -> None:
     """Show the cluster's processes.
 
-    Exits with 1 if the namenode or the coordinator is not running.
+    Exits with 1 unless a namenode and a coordinator are serving.
     """
     settings = Settings.load()
     with closing(Survey(settings)) as survey:
@@ -32,7 +33,10 @@ def command(as_json: bool) -> None:
         stopped = connection.is_local(settings) and "stopped" in states
         advice = "`mrctl up` starts what is down." if stopped else "`mrctl doctor` tells more."
         click.echo(f"Not everything is running. {advice}", err=True)
-    if not {p.role for p in processes if p.state == RUNNING} >= {"namenode", "coordinator"}:
+    serving = {p.role for p in processes if p.state == RUNNING and p.leadership != STANDBY}
+    for role in sorted({p.role for p in processes if p.leadership} - serving):
+        click.echo(f"No {role} is active. `mrctl doctor` tells why.", err=True)
+    if not serving >= {"namenode", "coordinator"}:
         raise click.exceptions.Exit(1)
 
 
@@ -40,7 +44,7 @@ def _row(process: Process) -> dict[str, object]:
     return {
         "role": process.role,
         "node": process.node,
-        "state": process.state,
+        "state": process.leadership or process.state,
         "address": process.address,
         "pid": process.pid,
         "data_dir": process.data_dir and str(process.data_dir),

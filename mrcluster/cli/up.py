@@ -2,7 +2,7 @@ import click
 
 from mrcluster.cli.cluster_options import cluster_settings, mention_previous
 from mrcluster.launch.local import LocalCluster
-from mrcluster.launch.options import MAX_LOCAL_NODES
+from mrcluster.launch.options import MAX_LOCAL_NODES, MAX_STANDBYS
 from pyhdfs_lite.settings import default_home
 
 
@@ -12,15 +12,20 @@ from pyhdfs_lite.settings import default_home
     type=click.IntRange(1, MAX_LOCAL_NODES),
     help="How many nodes, each a datanode with a worker.  [default: 4]",
 )
+@click.option(
+    "--standbys",
+    type=click.IntRange(0, MAX_STANDBYS),
+    help="How many spare namenodes and coordinators. Needs --database.  [default: 0]",
+)
 @cluster_settings
-def command(nodes: int | None, defines: dict[str, str]) -> None:
+def command(nodes: int | None, standbys: int | None, defines: dict[str, str]) -> None:
     """Start a cluster on this machine, in the background.
 
     Run again, it starts whatever is down, with the same options and data. Changing an option
     that servers read restarts them.
     """
     cluster = LocalCluster(default_home())
-    outcome = cluster.up(nodes, defines)
+    outcome = cluster.up(nodes, defines, standbys)
     members = cluster.members()
     if outcome.restarted:
         did = "Restarted the cluster with its new settings"

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Protocol, TypeAlias, TypeVar
@@ -15,7 +16,7 @@ from mrcluster.coordinator.scheduler import TICK_S, Scheduler
 from mrcluster.coordinator.storage import Locations, Storage
 from mrcluster.proto.job_pb2 import Attempt
 from mrcluster.proto.worker_pb2 import Order, Report
-from pyhdfs_lite.errors import ClusterError, UnavailableError
+from pyhdfs_lite.errors import ClusterError, StandbyError, UnavailableError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -105,6 +106,8 @@ class Driver:
                     ticked_s = time.monotonic()
                     events.append(self.scheduler.tick)
                 self._process(events)
+        except StandbyError as failure:  # The journal is another coordinator's now.
+            error = failure
         except BaseException as failure:
             error = failure
             raise
@@ -172,7 +175,11 @@ class Driver:
         return None
 
     def _background(self, work: Callable[..., None], *arguments: object) -> None:
-        threading.Thread(target=work, args=arguments, daemon=True).start()
+        def run() -> None:
+            with suppress(StandbyError):  # The next leader does it again.
+                work(*arguments)
+
+        threading.Thread(target=run, daemon=True).start()
 
     def _persist(self, action: Callable[[], T]) -> T:
         while True:

@@ -13,7 +13,7 @@ from mrcluster.coordinator.job import first_status
 from mrcluster.job.errors import MRClusterError
 from mrcluster.proto.job_pb2 import Attempt, JobStatus, Submission
 from mrcluster.proto.task_pb2 import StepPlan
-from pyhdfs_lite.sql import Database
+from pyhdfs_lite.sql import Sql
 
 FORMAT = 1
 _TABLES = (
@@ -50,7 +50,7 @@ class Unfinished(NamedTuple):
 class Journal:
     """Safe to share between threads. The history keeps the newest jobs within both limits."""
 
-    def __init__(self, database: Database, max_jobs: int, max_bytes: int) -> None:
+    def __init__(self, database: Sql, max_jobs: int, max_bytes: int) -> None:
         self._db, self._lock = database, threading.RLock()
         self._max_jobs, self._max_bytes = max_jobs, max_bytes
         database.create("job journal", FORMAT, _TABLES)
@@ -58,6 +58,11 @@ class Journal:
     def close(self) -> None:
         with self._lock:
             self._db.close()
+
+    def confirm(self) -> None:
+        """Raise `StandbyError` if the journal has passed to another coordinator."""
+        with self._lock:
+            self._db.run("SELECT 1")
 
     def find_request(self, request_id: str) -> str | None:
         with self._lock:

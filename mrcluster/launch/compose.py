@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from mrcluster.launch.connection import CLIENT_FILE, Addresses, Connection
-from mrcluster.launch.roles import PORTS
+from mrcluster.launch.roles import HEAD_ROLES, PORTS
 from pyhdfs_lite.errors import SettingsError, UnavailableError
 
 PROJECT, ROLE = "com.docker.compose.project", "mrcluster.role"
@@ -22,7 +22,7 @@ def find_connection() -> Connection:
     try:
         with closing(docker.from_env()) as client:
             servers = _servers(client.containers.list(filters={"label": ROLE}, ignore_removed=True))
-            chunks, _ = servers["namenode"].get_archive(f"{HOME}/{CLIENT_FILE}")
+            chunks, _ = servers["namenode"][0].get_archive(f"{HOME}/{CLIENT_FILE}")
             archive = b"".join(chunks)
     except docker.errors.DockerException as error:
         raise UnavailableError(
@@ -32,18 +32,18 @@ def find_connection() -> Connection:
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         file = files.extractfile(CLIENT_FILE)
         inside = Connection.parse(file.read() if file else b"", f"The namenode's {CLIENT_FILE}")
-    published = {role: _published(role, servers[role]) for role in PORTS if role in servers}
+    published = {role: tuple(_published(role, c) for c in each) for role, each in servers.items()}
     addresses = Addresses(
-        (published["namenode"],),
-        (published["coordinator"],),
-        f"https://{published['web']}",
+        published["namenode"],
+        published["coordinator"],
+        f"https://{published['web'][0]}",
         # The host cannot count on reaching containers: on Docker Desktop it never can.
         relay=True,
     )
     return Connection(addresses, inside.credentials)
 
 
-def _servers(containers: list[Any]) -> dict[str, Any]:
+def _servers(containers: list[Any]) -> dict[str, list[Any]]:
     """The containers with published ports, by role, of the one project that is meant."""
     projects = sorted({container.labels[PROJECT] for container in containers})
     project = os.environ.get("COMPOSE_PROJECT_NAME")
@@ -52,9 +52,11 @@ def _servers(containers: list[Any]) -> dict[str, Any]:
             f"Several clusters are running: {', '.join(projects)}. "
             "Set COMPOSE_PROJECT_NAME to the one you mean."
         )
-    found = {c.labels[ROLE]: c for c in containers if project in (None, "", c.labels[PROJECT])}
-    for role in ("namenode", "coordinator", "web"):
-        if role not in found:
+    ours = [c for c in containers if project in (None, "", c.labels[PROJECT])]
+    ours.sort(key=lambda container: container.name)
+    found = {role: [c for c in ours if c.labels[ROLE] == role] for role in HEAD_ROLES}
+    for role in HEAD_ROLES:
+        if not found[role]:
             where = f" in the Compose project `{project}`" if project else ""
             raise UnavailableError(
                 f"No {role} container is running{where}. Start it with `docker compose up -d`."

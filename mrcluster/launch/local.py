@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mrcluster.launch import connection, options, process
-from mrcluster.launch.roles import HEAD_ROLES, NODE_ROLES
+from mrcluster.launch.roles import ELECTED_ROLES, HEAD_ROLES, NODE_ROLES
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.disk import make_private_folder, write_private
 from pyhdfs_lite.errors import ClusterError, SettingsError, UnavailableError, VersionError
@@ -98,7 +98,12 @@ class LocalCluster:
         }
         return {**kept, "MRCLUSTER_HOME": str(self.home)}
 
-    def up(self, nodes: int | None = None, defines: Mapping[str, str] | None = None) -> Outcome:
+    def up(
+        self,
+        nodes: int | None = None,
+        defines: Mapping[str, str] | None = None,
+        standbys: int | None = None,
+    ) -> Outcome:
         """Start whatever is down, and return once the cluster takes writes and jobs.
 
         Options are saved for the next time. If one changes what servers read, they all restart.
@@ -108,10 +113,13 @@ class LocalCluster:
             before = Settings.load(self.home)
             options.validate(before)
             known = self.members()
-            nodes = nodes or before.section("local", options.LocalSettings).nodes
-            members = self._lay_out(known, nodes)
+            saved = before.section("local", options.LocalSettings)
+            nodes, standbys = nodes or saved.nodes, saved.standbys if standbys is None else standbys
+            _check_database(changes.get("store", {}).get("database"), before, standbys)
+            members = self._lay_out(known, nodes, standbys)
+            changes["local"] = {"nodes": nodes, "standbys": standbys or None}
             previous = connection.leave(before)
-            after = self._configure(before, members, {**changes, "local": {"nodes": nodes}})
+            after = self._configure(before, members, changes)
             stale = _server_view(before, known) != _server_view(after, members)
             running = [m for m in known if m.daemon.pid and (stale or m not in members)]
             _stop(running)
@@ -190,8 +198,9 @@ class LocalCluster:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def _lay_out(self, known: list[Member], nodes: int) -> list[Member]:
+    def _lay_out(self, known: list[Member], nodes: int, standbys: int) -> list[Member]:
         places = [(role, HEAD) for role in HEAD_ROLES]
+        places += [(role, f"head{i + 2}") for i in range(standbys) for role in ELECTED_ROLES]
         places += [(role, f"node{i}") for i in range(1, nodes + 1) for role in NODE_ROLES]
         for member in known:
             dropped = member.role == "datanode" and (member.role, member.node) not in places
@@ -212,10 +221,11 @@ class LocalCluster:
         folder = self.home / connection.LOCAL_CREDENTIALS
         if not (folder / "token").exists():
             Credentials.generate().save(folder)
-        address = {member.role: member.address for member in members}
-        addresses = connection.Addresses(
-            (address["namenode"],), (address["coordinator"],), f"http://{address['web']}"
+        namenodes, coordinators, (web,) = (
+            tuple(member.address for member in members if member.role == role)
+            for role in HEAD_ROLES
         )
+        addresses = connection.Addresses(namenodes, coordinators, f"http://{web}")
         sections = addresses.sections()
         if connection.is_local(settings):
             del sections["store"]["relay"]  # Here it is the user's choice, not a leftover.
@@ -239,6 +249,18 @@ def throwaway() -> Iterator[LocalCluster]:
     finally:
         os.close(lifeline)
         os.close(held)
+
+
+def _check_database(new_url: str | None, settings: Settings, standbys: int) -> None:
+    """Refuse a database that cannot be used, before anything is saved or stopped."""
+    if new_url:
+        from pyhdfs_lite.postgres import Postgres
+
+        Postgres(new_url, "public").close()
+    elif standbys and (new_url == "" or not settings.store.database):
+        raise SettingsError(
+            "Standbys need PostgreSQL. Add --database postgresql://USER@HOST/NAME, or --standbys 0."
+        )
 
 
 def _check_running(members: list[Member]) -> None:

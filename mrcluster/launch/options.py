@@ -10,12 +10,13 @@ from mrcluster.launch.connection import WebSettings
 from mrcluster.logs import LogSettings
 from pyhdfs_lite.settings import Settings, StoreSettings, define, define_names, setting
 
-MAX_LOCAL_NODES = 64
+MAX_LOCAL_NODES, MAX_STANDBYS = 64, 4
 
 
 @dataclass(frozen=True)
 class LocalSettings:
     nodes: int = setting(4, least=1, most=MAX_LOCAL_NODES)
+    standbys: int = setting(0, most=MAX_STANDBYS)
 
 
 SERVER_SECTIONS: dict[str, type] = {
@@ -38,6 +39,10 @@ def changes_for(defines: Mapping[str, str]) -> dict[str, dict[str, Any]]:
                 break
         else:
             changes.setdefault("jobs", {}).update(normalise({key: text}))
+    if url := changes.get("store", {}).get("database"):
+        from pyhdfs_lite.postgres import parse_url
+
+        parse_url(url)
     return changes
 
 

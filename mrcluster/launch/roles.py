@@ -7,11 +7,13 @@ from typing import Protocol
 
 from mrcluster.coordinator.settings import EngineSettings
 from pyhdfs_lite.credentials import Credentials
+from pyhdfs_lite.errors import SettingsError
 from pyhdfs_lite.settings import Settings
 
 PORTS = {"namenode": 8020, "coordinator": 8032, "web": 9870, "datanode": 9866, "worker": 13562}
 """Each role's usual port: that of its counterpart in Hadoop."""
 HEAD_ROLES, NODE_ROLES = ("namenode", "coordinator", "web"), ("datanode", "worker")
+ELECTED_ROLES = ("namenode", "coordinator")
 
 
 class Service(Protocol):
@@ -33,6 +35,14 @@ class Placement:
 
 def start(role: str, settings: Settings, place: Placement) -> Service:
     """Serve until closed. Each role imports only its own code, which keeps a start short."""
+    if role in ELECTED_ROLES and not settings.store.database:
+        coordinators = settings.section("engine", EngineSettings).coordinators
+        if len(settings.store.namenodes if role == "namenode" else coordinators) > 1:
+            # Each would lead, with a database of its own.
+            raise SettingsError(
+                f"The settings list several {role}s, which need PostgreSQL to share. "
+                "Set `store.database` or $MRCLUSTER_DATABASE."
+            )
     if role == "namenode":
         from pyhdfs_lite.namenode import Namenode
 

@@ -19,14 +19,13 @@ def plan(
     if connection.is_server(settings) and settings.store.namenodes and not head:
         known = Addresses.of(settings)
     else:
-        namenode = _address(head or socket.gethostname(), "namenode")
-        host = namenode.rpartition(":")[0]
-        known = Addresses(
-            (namenode,), (_address(host, "coordinator"),), f"https://{_address(host, 'web')}"
-        )
+        namenodes = _addresses(head or socket.gethostname(), "namenode")
+        hosts = [address.rpartition(":")[0] for address in namenodes]
+        coordinators = _addresses(",".join(hosts), "coordinator")
+        known = Addresses(namenodes, coordinators, f"https://{_address(hosts[0], 'web')}")
     return Addresses(
         known.namenodes,
-        (_address(coordinator, "coordinator"),) if coordinator else known.coordinators,
+        _addresses(coordinator, "coordinator") if coordinator else known.coordinators,
         f"https://{_address(web, 'web')}" if web else known.web_url,
     )
 
@@ -54,6 +53,10 @@ def initialise(
     for_clients = connection.stored_credentials(folder).for_client()
     Connection(addresses, for_clients).write(settings.home / connection.CLIENT_FILE)
     return fresh
+
+
+def _addresses(text: str, role: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_address(each.strip(), role) for each in text.split(",")))
 
 
 def _address(text: str, role: str) -> str:

@@ -13,7 +13,7 @@ from mrcluster.proto.job_pb2 import WorkerStatus
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.errors import ClusterError, UnavailableError
 from pyhdfs_lite.proto import namenode_pb2
-from pyhdfs_lite.rpc import Peer
+from pyhdfs_lite.rpc import Peer, greet
 from pyhdfs_lite.services import NAMENODE
 from pyhdfs_lite.settings import Settings
 
@@ -35,6 +35,8 @@ class Process:
     version: str | None = None
     error: ClusterError | None = None
     """Why it gave no version when it was asked."""
+    leadership: str = ""
+    """`active` or `standby`, where a role has an election."""
 
 
 class Survey:
@@ -81,6 +83,10 @@ class Survey:
             if process.state != RUNNING:
                 return process
             try:
+                if process.role in roles.ELECTED_ROLES:
+                    name = f"the {process.role}"
+                    said = greet(process.address, self._credentials, name=name, timeout_s=TIMEOUT_S)
+                    return replace(process, version=said.version, leadership=said.leadership)
                 return replace(process, version=self.ping(process.role, process.address))
             except ClusterError as error:
                 state = UNRESPONSIVE if isinstance(error, UnavailableError) else REFUSING

@@ -25,7 +25,8 @@ class Cluster:
     """Runs inside a `with` block, and leaves nothing behind even if the tests are killed.
 
     `settings` takes what `mrctl up -D` takes. The nodes are `node1`, `node2` and so on. Each switch
-    acts on the processes that match its `role`, its `node` or both.
+    acts on the processes that match its `role`, its `node` or both. With a PostgreSQL
+    `database` and `standbys`, namenodes and coordinators are on `head`, `head2` and so on.
     """
 
     _local: LocalCluster
@@ -36,18 +37,26 @@ class Cluster:
         *,
         block_size: int | str | None = None,
         replication: int | None = None,
+        database: str | None = None,
+        standbys: int = 0,
         settings: Mapping[str, object] | None = None,
     ) -> None:
         self.nodes = [f"node{number}" for number in range(1, nodes + 1)]
-        given = {"dfs.blocksize": block_size, "dfs.replication": replication, **(settings or {})}
-        self._defines = {key: str(value) for key, value in given.items() if value is not None}
+        given = {"dfs.blocksize": block_size, "dfs.replication": replication}
+        given |= {"store.database": database}
+        self._standbys = standbys
+        self._defines = {
+            key: str(value)
+            for key, value in {**given, **(settings or {})}.items()
+            if value is not None
+        }
         self._frozen: dict[Member, list[psutil.Process]] = {}
         self._stack = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
             self._local = stack.enter_context(throwaway())
-            self._local.up(len(self.nodes), self._defines)
+            self._local.up(len(self.nodes), self._defines, self._standbys)
             stack.callback(self.thaw)
             self._stack = stack.pop_all()
         return self

@@ -12,7 +12,7 @@ from pyhdfs_lite.datanode.chores import Chores
 from pyhdfs_lite.datanode.reports import Reports, State
 from pyhdfs_lite.datanode.service import Service
 from pyhdfs_lite.datanode.volume import Volume
-from pyhdfs_lite.errors import ClusterError, SettingsError, UnreachableError
+from pyhdfs_lite.errors import ClusterError, SettingsError, StandbyError, UnreachableError
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.rpc import Peer, Server, split_address
 from pyhdfs_lite.services import BLOCKS, NAMENODE, SNAPSHOTS, Datanodes
@@ -86,7 +86,8 @@ class Datanode:
                 if str(error) != complaint and not self._stopping.is_set():
                     log.warning("%s", complaint := str(error))
                 # A namenode that is only starting is worth calling again soon.
-                pause_s = min(pause_s + 0.02, 0.5) if isinstance(error, UnreachableError) else 1
+                soon = isinstance(error, UnreachableError | StandbyError)
+                pause_s = min(pause_s + 0.02, 0.5) if soon else 1
                 continue
             complaint, pause_s = "", 0
             if not (self._reports.has_news() or self._stopping.is_set()):
@@ -96,11 +97,11 @@ class Datanode:
         beat, volume = self._reports.heartbeat(), self._volume
         beat.datanode.CopyFrom(self._about)
         beat.snapshot.CopyFrom(volume.snapshot)
-        beat.cluster_id = volume.cluster_id
+        beat.cluster_id, beat.epoch = volume.cluster_id, volume.epoch
         beat.used_bytes, beat.free_bytes = volume.used_bytes(), volume.free_bytes()
         orders: pb.Orders = self._namenode.call("Heartbeat", beat, timeout_s=60)
-        if not volume.cluster_id:
-            volume.join(orders.cluster_id)
+        if not volume.cluster_id or orders.epoch > volume.epoch:
+            volume.join(orders.cluster_id, orders.epoch)
         self._reports.answered(orders)
         # Done before the next heartbeat, so that no report counts a replica that is about to go.
         if orders.delete:

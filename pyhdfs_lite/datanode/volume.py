@@ -76,6 +76,7 @@ class Volume:
             if identity["format"] != FORMAT:
                 raise VersionError(f"{path} has format {identity['format']}, not {FORMAT}.")
             self.id, self.cluster_id = str(identity["id"]), str(identity["cluster_id"])
+            self.epoch = int(identity["epoch"])
         except (ValueError, KeyError, TypeError):
             raise StorageError(f"{path} is damaged. Remove it; the replicas are kept.") from None
         shutil.rmtree(self.folder / "incoming", ignore_errors=True)
@@ -87,10 +88,10 @@ class Volume:
             disk.make_private_folder(folder := self.folder / f"blocks/{index:02x}")
             yield from ((key, entry.stat().st_size) for key, entry in _named_by_id(folder))
 
-    def join(self, cluster_id: str) -> None:
-        identity = {"format": FORMAT, "id": self.id, "cluster_id": cluster_id}
+    def join(self, cluster_id: str, epoch: int = 0) -> None:
+        identity = {"format": FORMAT, "id": self.id, "cluster_id": cluster_id, "epoch": epoch}
         disk.write_private(self.folder / "identity.json", json.dumps(identity).encode())
-        self.cluster_id = cluster_id
+        self.cluster_id, self.epoch = cluster_id, epoch
 
     def shares_machine_with(self, other: pb.Datanode) -> bool:
         """Whether another datanode's files may be read directly."""

@@ -18,7 +18,7 @@ from pyhdfs_lite.namenode.repair import Repair
 from pyhdfs_lite.namenode.tree import Tree
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.settings import StoreSettings
-from pyhdfs_lite.sql import Database
+from pyhdfs_lite.sql import Sql
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _MAX_PLACEMENTS = 64
 
 class Core:
     def __init__(
-        self, db: Database, settings: StoreSettings, rng: random.Random, wall_us: Callable[[], int]
+        self, db: Sql, settings: StoreSettings, rng: random.Random, wall_us: Callable[[], int]
     ) -> None:
         self.db, self.settings, self._rng = db, settings, rng
         self.heartbeat_s = min(settings.heartbeat_s, settings.stale_s / 3, settings.dead_s / 3)
@@ -72,7 +72,7 @@ class Core:
             for request in requests:
                 try:
                     results.append(self._apply_once(request, effects))
-                except errors.StorageError:
+                except (errors.StorageError, errors.StandbyError):
                     raise
                 except Exception as error:  # It is raised again in the thread that made the call.
                     results.append(error)
@@ -236,8 +236,8 @@ class Core:
         return (
             f"Datanode {beat.datanode.name} belongs to cluster {beat.cluster_id}, but this "
             f"namenode has cluster {self.ledger.cluster_id}. Nothing was deleted. If it lost its "
-            "disk, run `dfs admin restore`. Otherwise point the datanode at its own namenode, or "
-            "give it an empty data folder."
+            "disk or has a new database, run `dfs admin restore`. Otherwise point the datanode at "
+            "its own namenode, or give it an empty data folder."
         )
 
     def _take_report(self, node: Node, beat: pb.HeartbeatRequest) -> None:

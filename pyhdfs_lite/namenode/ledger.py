@@ -14,7 +14,7 @@ No list of deleted blocks is needed, however long a datanode stays away.
 from collections.abc import Callable
 
 from pyhdfs_lite.proto.namenode_pb2 import SnapshotInfo
-from pyhdfs_lite.sql import Database
+from pyhdfs_lite.sql import Sql
 
 ERA_BYTES, PREFIX_BYTES, ID_BYTES = 6, 13, 16
 
@@ -24,7 +24,7 @@ def upload_of(block_id: bytes) -> int:
 
 
 class Ledger:
-    def __init__(self, db: Database, era: bytes, wall_us: Callable[[], int]) -> None:
+    def __init__(self, db: Sql, era: bytes, wall_us: Callable[[], int]) -> None:
         self.era, self.wall_us, self._db = era, wall_us, db
         self.cluster_id, self.accepted = db.one("SELECT id, accepted FROM cluster")
         self._last_ids: dict[bytes, int] = dict(db.run("SELECT id, last_id FROM eras"))

@@ -8,7 +8,7 @@ from itertools import islice
 from pyhdfs_lite import snapshots
 from pyhdfs_lite.errors import VersionError
 from pyhdfs_lite.proto.namenode_pb2 import SnapshotInfo
-from pyhdfs_lite.sql import Database
+from pyhdfs_lite.sql import Sql
 
 FORMAT = 1
 ROOT, TRASH, STAGING = 1, 2, 3
@@ -33,14 +33,15 @@ TABLES = {
     "datanodes": "id TEXT PRIMARY KEY, name TEXT, rack TEXT, leaving BIGINT",
 }
 _OTHER_STATEMENTS = (
-    "CREATE INDEX trash_by_path ON trash (path)",
+    # A path can be longer than the keys of PostgreSQL's usual index.
+    "CREATE INDEX trash_by_path ON trash USING HASH (path)",
     "CREATE TABLE replies (request_id BYTEA PRIMARY KEY, at_us BIGINT, reply BYTEA)",
 )
 # In these tables the first column is binary. JSON carries it as hex.
 _BINARY = ("eras", "blocks", "uploads")
 
 
-def prepare(db: Database, cluster_id: str, now_ms: int) -> None:
+def prepare(db: Sql, cluster_id: str, now_ms: int) -> None:
     """Make an empty namespace, unless the database has one."""
     tables = [f"CREATE TABLE {name} ({columns})" for name, columns in TABLES.items()]
     with db.transaction():
@@ -52,7 +53,7 @@ def prepare(db: Database, cluster_id: str, now_ms: int) -> None:
             )
 
 
-def dump(db: Database) -> tuple[SnapshotInfo, bytes]:
+def dump(db: Sql) -> tuple[SnapshotInfo, bytes]:
     body = io.BytesIO()
     with db.transaction(write=False), gzip.open(body, "wb", compresslevel=1) as lines:
         era, version = db.one("SELECT id, last_id FROM eras ORDER BY last_id DESC LIMIT 1")
@@ -67,7 +68,7 @@ def dump(db: Database) -> tuple[SnapshotInfo, bytes]:
     return info, snapshots.seal(info, body.getvalue())
 
 
-def load(db: Database, snapshot: bytes, newest_seen: int) -> SnapshotInfo:
+def load(db: Sql, snapshot: bytes, newest_seen: int) -> SnapshotInfo:
     """Replace the whole namespace, leaving behind every history up to version `newest_seen`."""
     info, body = snapshots.unseal(snapshot)
     with db.transaction(), gzip.open(io.BytesIO(body)) as lines:

@@ -1,45 +1,20 @@
-"""The namenode as a server: one lock around the core, group commit, a clock and snapshots."""
+"""The namenode as a server: alone on SQLite, or one of several on PostgreSQL."""
 
 import logging
-import random
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from pyhdfs_lite import disk, errors, snapshots
+from pyhdfs_lite import disk
 from pyhdfs_lite.credentials import Credentials
-from pyhdfs_lite.namenode import queries, schema
-from pyhdfs_lite.namenode.core import Core
-from pyhdfs_lite.namenode.relay import Relay
-from pyhdfs_lite.namenode.shipping import Shipper
-from pyhdfs_lite.proto import namenode_pb2 as pb
-from pyhdfs_lite.rpc import Context, Server, frames_of
-from pyhdfs_lite.services import BLOCKS, NAMENODE, Datanodes
+from pyhdfs_lite.namenode import schema
+from pyhdfs_lite.namenode.leader import Leader
+from pyhdfs_lite.rpc import Server
+from pyhdfs_lite.services import BLOCKS, NAMENODE
 from pyhdfs_lite.settings import StoreSettings
 from pyhdfs_lite.sql import DamagedDatabaseError, Database
 
 log = logging.getLogger(__name__)
-
-_REPORTS_WAIT_S, _WRITABLE_WAIT_S = 2, 2
-
-
-@dataclass
-class _Queued:
-    request: pb.ChangeRequest
-    result: pb.ChangeReply | Exception | None = None
-
-
-def _query(answer: Callable[[Core, Any], Any]) -> Callable[["Namenode", Any, Context], Any]:
-    def method(self: "Namenode", request: Any, context: Context) -> Any:
-        with self._lock:
-            return answer(self._core, request)
-
-    return method
 
 
 class Namenode:
@@ -48,152 +23,41 @@ class Namenode:
     def __init__(
         self, settings: StoreSettings, credentials: Credentials, *, data_dir: Path, listen: str
     ) -> None:
-        self._settings, self._db_path = settings, data_dir / "namespace.db"
-        self._lock = threading.Condition(threading.Lock())
-        self._queue: deque[_Queued] = deque()
-        self._stopping = threading.Event()
-        self._shipper = Shipper(self._lock, lambda: self._core, self._dump, credentials)
+        self._settings, self._credentials, self._data_dir = settings, credentials, data_dir
         with ExitStack() as stack:
             stack.enter_context(disk.lock_folder(data_dir))
-            try:
-                self._db = stack.enter_context(closing(Database(self._db_path)))
-                self._core = self._new_core()
-            except DamagedDatabaseError as error:
-                raise DamagedDatabaseError(
-                    f"{error} Move {data_dir} aside, start again, and run `dfs admin restore`."
-                ) from None
-            datanodes = stack.enter_context(closing(Datanodes(credentials)))
-            services = {NAMENODE: self, BLOCKS: Relay(datanodes, self._find_datanode)}
-            self._server = Server(listen, credentials, services)
+            server = (self._stand if settings.database else self._lead_alone)(listen, stack)
+            stack.callback(server.close)
             self._resources = stack.pop_all()
-        self.address, self.port = self._server.address, self._server.port
-        self._threads = [threading.Thread(target=f, daemon=True) for f in (self._tick, self._ship)]
-        for thread in self._threads:
-            thread.start()
-        log.info("Namenode of cluster %s is on %s", self._core.ledger.cluster_id, self.address)
-
-    def _new_core(self) -> Core:
-        return Core(self._db, self._settings, random.Random(), lambda: time.time_ns() // 1000)
+        self.address, self.port = server.address, server.port
+        log.info("The namenode is on %s", self.address)
 
     def close(self) -> None:
-        self._stopping.set()
-        self._server.close()
-        self._threads[1].join(3)
-        self._ship_once(timeout_s=2)
-        self._threads[0].join()
-        with self._lock:
-            self._resources.close()
+        self._resources.close()
 
-    def _tick(self) -> None:
-        period_s, then_s = self._core.heartbeat_s / 2, time.monotonic()
-        while not self._stopping.wait(period_s):
-            with self._lock:
-                now_s = time.monotonic()
-                try:
-                    self._core.tick(min(now_s - then_s, 2 * period_s))
-                except errors.StorageError as error:
-                    log.error("%s", error)
-                then_s = now_s
-                self._lock.notify_all()
-
-    def _ship(self) -> None:
-        rest_s = self._settings.snapshot_s
-        while not self._stopping.wait(rest_s):
-            rest_s = self._ship_once()
-
-    def _ship_once(self, timeout_s: float = 120) -> float:
+    def _lead_alone(self, listen: str, stack: ExitStack) -> Server:
+        connect = partial(Database, self._data_dir / "namespace.db")
         try:
-            return self._shipper.ship(timeout_s)
-        except errors.StorageError as error:
-            log.error("No snapshot was made: %s", error)
-            return 10
+            db = stack.enter_context(closing(connect()))
+            leader = Leader(self._settings, self._credentials, self._data_dir, db, connect)
+        except DamagedDatabaseError as error:
+            raise DamagedDatabaseError(
+                f"{error} Move {self._data_dir} aside, start again, and run `dfs admin restore`."
+            ) from None
+        stack.callback(leader.close)
+        return Server(listen, self._credentials, {NAMENODE: leader, BLOCKS: leader.relay})
 
-    def _dump(self) -> tuple[pb.SnapshotInfo, bytes]:
-        # Its own connection sees one moment of the database, and holds up no change.
-        with closing(Database(self._db_path)) as db:
-            return schema.dump(db)
+    def _stand(self, listen: str, stack: ExitStack) -> Server:
+        from pyhdfs_lite.election import Election, Term
 
-    def _find_datanode(self, datanode_id: str) -> pb.Datanode | None:
-        node = self._core.map.nodes.get(datanode_id)
-        return node.about if node else None
+        settings, credentials = self._settings, self._credentials
 
-    Stat = _query(queries.stat)
-    List = _query(queries.list_folder)
-    Summarise = _query(queries.summarise)
-    Locate = _query(queries.locate)
-    ListTrash = _query(queries.list_trash)
-    Place = _query(Core.place)
-    Balance = _query(lambda core, request: pb.Count(count=core.repair.balance(request.threshold)))
-    PurgeUnknown = _query(lambda core, _: pb.Count(count=core.purge_unknown()))
+        def take_office(term: Term) -> Leader:
+            return Leader(settings, credentials, self._data_dir, term.db, term.connect, term)
 
-    def Change(self, request: pb.ChangeRequest, context: Context) -> pb.ChangeReply:
-        if (finish := request.finish_upload).replicas:
-            with self._lock:
-                self._lock.wait_for(lambda: self._core.replicas_reported(finish), _REPORTS_WAIT_S)
-        mine = _Queued(request)
-        self._queue.append(mine)
-        with self._lock:
-            if mine.result is None:  # Whoever gets the lock commits for all who wait.
-                self._commit([self._queue.popleft() for _ in range(len(self._queue))])
-        if not isinstance(mine.result, pb.ChangeReply):
-            raise mine.result or errors.RemoteError("The namenode failed. See its log.")
-        return mine.result
-
-    def _commit(self, batch: list[_Queued]) -> None:
-        try:
-            results = self._core.apply([each.request for each in batch])
-        except errors.StorageError as error:
-            results = [errors.StorageError(f"The namenode changed nothing. {error}") for _ in batch]
-        for each, result in zip(batch, results, strict=True):
-            each.result = result
-
-    def RenewUploads(self, request: pb.Uploads, context: Context) -> pb.Empty:
-        with self._lock:
-            self._core.renew(request.ids)
-        return pb.Empty()
-
-    def Suspect(self, request: pb.SuspectRequest, context: Context) -> pb.Empty:
-        with self._lock:
-            self._core.suspect(request.datanode_id, request.block_id)
-        return pb.Empty()
-
-    def Heartbeat(self, request: pb.HeartbeatRequest, context: Context) -> pb.Orders:
-        with self._lock:
-            self._lock.notify_all()
-            return self._core.heartbeat(request)
-
-    def Report(self, request: pb.ReportRequest, context: Context) -> pb.ClusterReport:
-        def ready() -> bool:
-            live = sum(map(self._core.map.is_live, self._core.map.nodes.values()))
-            return queries.is_writable(self._core) and live >= request.wait_for_datanodes
-
-        with self._lock:
-            if request.wait_for_datanodes:
-                self._lock.wait_for(ready, _WRITABLE_WAIT_S)
-            report = queries.report(self._core)
-            report.snapshot_lag_s = self._shipper.lag_s()
-            return report
-
-    def Backup(self, request: pb.Empty, context: Context) -> Iterator[pb.Chunk]:
-        return (pb.Chunk(data=frame) for frame in frames_of(self._dump()[1]))
-
-    def Restore(self, requests: Iterator[pb.RestoreRequest], context: Context) -> pb.SnapshotInfo:
-        options = next(requests, pb.RestoreRequest())
-        snapshot = b"".join(request.data for request in requests)
-        if options.from_datanodes:
-            snapshot = self._shipper.fetch_newest()
-        snapshots.unseal(snapshot)
-        with self._lock:
-            if not options.force and self._db.one("SELECT 1 FROM inodes WHERE is_dir = 0 LIMIT 1"):
-                raise errors.InvalidRequestError(
-                    "The namespace holds files. To replace it all the same, add --force."
-                )
-            info, current = schema.dump(self._db)
-            disk.write_private(self._db_path.with_name(f"before-restore-{info.version}"), current)
-            # One transaction, so that a failure leaves the old namespace with the old core.
-            with self._db.transaction():
-                info = schema.load(self._db, snapshot, self._core.newest_version_seen())
-                core = self._new_core()
-            self._core = core
-        log.warning("Restored the namespace of cluster %s", info.cluster_id)
-        return info
+        election = Election("namenode", schema.FORMAT, settings, credentials, take_office)
+        services = {NAMENODE: election.servicer(), BLOCKS: election.servicer(lambda it: it.relay)}
+        server = Server(listen, credentials, services, leadership=election.leadership)
+        election.start()
+        stack.callback(election.close)
+        return server

@@ -6,7 +6,7 @@ from pyhdfs_lite import errors, paths
 from pyhdfs_lite.namenode import schema
 from pyhdfs_lite.namenode.ledger import Ledger
 from pyhdfs_lite.proto import namenode_pb2 as pb
-from pyhdfs_lite.sql import Database
+from pyhdfs_lite.sql import Sql
 
 SUBTREE = """WITH RECURSIVE subtree (id) AS (SELECT CAST(? AS BIGINT)
     UNION ALL SELECT inodes.id FROM inodes JOIN subtree ON inodes.parent = subtree.id)"""
@@ -45,7 +45,7 @@ class Inode(NamedTuple):
 class Tree:
     """The namespace as one request sees it. It remembers the folders that it has looked up."""
 
-    def __init__(self, db: Database, ledger: Ledger, user: str = "") -> None:
+    def __init__(self, db: Sql, ledger: Ledger, user: str = "") -> None:
         self.db, self.ledger, self.user = db, ledger, user
         self.now_ms = ledger.wall_us() // 1000
         self._folders: dict[str, Inode] = {}

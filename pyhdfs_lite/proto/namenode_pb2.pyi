@@ -409,7 +409,7 @@ class SuspectRequest(_message.Message):
     def __init__(self, block_id: _Optional[bytes] = ..., datanode_id: _Optional[str] = ...) -> None: ...
 
 class HeartbeatRequest(_message.Message):
-    __slots__ = ("datanode", "cluster_id", "session", "sequence", "listing_done", "stored", "corrupt", "removed", "verified", "not_copied", "used_bytes", "free_bytes", "snapshot")
+    __slots__ = ("datanode", "cluster_id", "session", "sequence", "listing_done", "stored", "corrupt", "removed", "verified", "not_copied", "used_bytes", "free_bytes", "snapshot", "epoch")
     DATANODE_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
@@ -423,6 +423,7 @@ class HeartbeatRequest(_message.Message):
     USED_BYTES_FIELD_NUMBER: _ClassVar[int]
     FREE_BYTES_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
     datanode: Datanode
     cluster_id: str
     session: bytes
@@ -436,23 +437,26 @@ class HeartbeatRequest(_message.Message):
     used_bytes: int
     free_bytes: int
     snapshot: SnapshotInfo
-    def __init__(self, datanode: _Optional[_Union[Datanode, _Mapping]] = ..., cluster_id: _Optional[str] = ..., session: _Optional[bytes] = ..., sequence: _Optional[int] = ..., listing_done: _Optional[bool] = ..., stored: _Optional[bytes] = ..., corrupt: _Optional[bytes] = ..., removed: _Optional[bytes] = ..., verified: _Optional[bytes] = ..., not_copied: _Optional[bytes] = ..., used_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., snapshot: _Optional[_Union[SnapshotInfo, _Mapping]] = ...) -> None: ...
+    epoch: int
+    def __init__(self, datanode: _Optional[_Union[Datanode, _Mapping]] = ..., cluster_id: _Optional[str] = ..., session: _Optional[bytes] = ..., sequence: _Optional[int] = ..., listing_done: _Optional[bool] = ..., stored: _Optional[bytes] = ..., corrupt: _Optional[bytes] = ..., removed: _Optional[bytes] = ..., verified: _Optional[bytes] = ..., not_copied: _Optional[bytes] = ..., used_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., snapshot: _Optional[_Union[SnapshotInfo, _Mapping]] = ..., epoch: _Optional[int] = ...) -> None: ...
 
 class Orders(_message.Message):
-    __slots__ = ("cluster_id", "session", "heartbeat_s", "delete", "verify", "copy")
+    __slots__ = ("cluster_id", "session", "heartbeat_s", "delete", "verify", "copy", "epoch")
     CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_S_FIELD_NUMBER: _ClassVar[int]
     DELETE_FIELD_NUMBER: _ClassVar[int]
     VERIFY_FIELD_NUMBER: _ClassVar[int]
     COPY_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
     cluster_id: str
     session: bytes
     heartbeat_s: float
     delete: _containers.RepeatedScalarFieldContainer[bytes]
     verify: _containers.RepeatedScalarFieldContainer[bytes]
     copy: _containers.RepeatedCompositeFieldContainer[CopyOrder]
-    def __init__(self, cluster_id: _Optional[str] = ..., session: _Optional[bytes] = ..., heartbeat_s: _Optional[float] = ..., delete: _Optional[_Iterable[bytes]] = ..., verify: _Optional[_Iterable[bytes]] = ..., copy: _Optional[_Iterable[_Union[CopyOrder, _Mapping]]] = ...) -> None: ...
+    epoch: int
+    def __init__(self, cluster_id: _Optional[str] = ..., session: _Optional[bytes] = ..., heartbeat_s: _Optional[float] = ..., delete: _Optional[_Iterable[bytes]] = ..., verify: _Optional[_Iterable[bytes]] = ..., copy: _Optional[_Iterable[_Union[CopyOrder, _Mapping]]] = ..., epoch: _Optional[int] = ...) -> None: ...
 
 class CopyOrder(_message.Message):
     __slots__ = ("block", "sources")

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpyhdfs_lite/proto/ping.proto\x12\x0epyhdfs_lite.v1\"\r\n\x0bPingRequest\"\x1c\n\tPingReply\x12\x0f\n\x07version\x18\x01 \x01(\t2F\n\x04Ping\x12>\n\x04Ping\x12\x1b.pyhdfs_lite.v1.PingRequest\x1a\x19.pyhdfs_lite.v1.PingReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpyhdfs_lite/proto/ping.proto\x12\x0epyhdfs_lite.v1\"\r\n\x0bPingRequest\"0\n\tPingReply\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\nleadership\x18\x02 \x01(\t2F\n\x04Ping\x12>\n\x04Ping\x12\x1b.pyhdfs_lite.v1.PingRequest\x1a\x19.pyhdfs_lite.v1.PingReplyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,7 +34,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PINGREQUEST']._serialized_start=48
   _globals['_PINGREQUEST']._serialized_end=61
   _globals['_PINGREPLY']._serialized_start=63
-  _globals['_PINGREPLY']._serialized_end=91
-  _globals['_PING']._serialized_start=93
-  _globals['_PING']._serialized_end=163
+  _globals['_PINGREPLY']._serialized_end=111
+  _globals['_PING']._serialized_start=113
+  _globals['_PING']._serialized_end=183
 # @@protoc_insertion_point(module_scope)

@@ -9,7 +9,9 @@ class PingRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class PingReply(_message.Message):
-    __slots__ = ("version",)
+    __slots__ = ("version", "leadership")
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    LEADERSHIP_FIELD_NUMBER: _ClassVar[int]
     version: str
-    def __init__(self, version: _Optional[str] = ...) -> None: ...
+    leadership: str
+    def __init__(self, version: _Optional[str] = ..., leadership: _Optional[str] = ...) -> None: ...

@@ -13,20 +13,31 @@ import os
 # gRPC's core would print its own lines among a command's messages. It reads this when imported.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
-from pyhdfs_lite.rpc.health import ping
+from pyhdfs_lite.rpc.health import greet, ping
 from pyhdfs_lite.rpc.peer import Call, Peer, retrying
 from pyhdfs_lite.rpc.process import run_until_stopped
 from pyhdfs_lite.rpc.server import Context, Server
-from pyhdfs_lite.rpc.wire import FRAME_BYTES, PROTOCOL, frames_of, is_loopback, split_address
+from pyhdfs_lite.rpc.wire import (
+    ACTIVE,
+    FRAME_BYTES,
+    PROTOCOL,
+    STANDBY,
+    frames_of,
+    is_loopback,
+    split_address,
+)
 
 __all__ = [
+    "ACTIVE",
     "FRAME_BYTES",
     "PROTOCOL",
+    "STANDBY",
     "Call",
     "Context",
     "Peer",
     "Server",
     "frames_of",
+    "greet",
     "is_loopback",
     "ping",
     "retrying",

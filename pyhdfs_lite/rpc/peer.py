@@ -6,15 +6,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import grpc
 
 from pyhdfs_lite import errors
 from pyhdfs_lite.credentials import SERVER_NAME, Credentials
+from pyhdfs_lite.proto.ping_pb2 import DESCRIPTOR, PingRequest
 from pyhdfs_lite.rpc import wire
 
 T = TypeVar("T")
+PING = DESCRIPTOR.services_by_name["Ping"]
 
 _OPTIONS = [
     *wire.OPTIONS,
@@ -86,7 +90,7 @@ class Peer:
         self._lock = threading.Lock()
         self._channels: dict[str, grpc.Channel] = {}
         self._methods: dict[tuple[str, str], Any] = {}
-        self._closed, self._only_refused = False, True
+        self._closed, self._only_refused, self._asked = False, True, len(addresses) == 1
 
     def call(
         self, method: str, request: Any, *, timeout_s: float = 30, retry_s: float | None = None
@@ -94,10 +98,17 @@ class Peer:
         """Make a unary call, again while the service is unavailable: it must be safe to repeat."""
 
         def attempt() -> Any:
-            address = self.address
-            with self._translating(address):
-                send = self._method(address, method)
-                return send(request, timeout=timeout_s, metadata=self._metadata)
+            failures: list[errors.UnavailableError] = []
+            for _ in self._addresses:
+                address = self._choose()
+                try:
+                    with self._translating(address):
+                        send = self._method(address, method)
+                        return send(request, timeout=timeout_s, metadata=self._metadata)
+                except (errors.UnreachableError, errors.StandbyError) as error:
+                    failures.append(error)
+            # A standby can say why nobody leads.
+            raise max(failures, key=lambda error: isinstance(error, errors.StandbyError))
 
         def seems_stopped(waited_s: float) -> bool:
             # A closed port of this machine that has never answered is not worth a long wait.
@@ -109,7 +120,7 @@ class Peer:
 
     def start(self, method: str, request: Any, *, timeout_s: float | None) -> "Call":
         """Begin a call of any shape, once. A streamed `request` is an iterator."""
-        address = self.address
+        address = self._choose()
         send = self._method(address, method)
         begin = getattr(send, "future", send)
         with self._translating(address, answered=False):
@@ -123,16 +134,39 @@ class Peer:
             while self._channels:
                 self._channels.popitem()[1].close()
 
-    def _method(self, address: str, name: str) -> Any:
+    def _choose(self) -> str:
+        """The address to call. The first time, ask them all: a dead one is slow to say nothing."""
+        if not self._asked:
+            answers: SimpleQueue[tuple[str, Any]] = SimpleQueue()
+            calls = []
+            for address in self._addresses:
+                send = self._method(address, "Ping", PING).future
+                with self._translating(address, answered=False):
+                    call = send(PingRequest(), timeout=_FIRST_CONTACT_S, metadata=self._metadata)
+                call.add_done_callback(partial(lambda *answer: answers.put(answer), address))
+                calls.append(call)
+            for _ in calls:
+                address, call = answers.get()
+                if call.code() == grpc.StatusCode.OK:
+                    self.address = address
+                    if call.result().leadership != wire.STANDBY:
+                        break
+            for call in calls:
+                call.cancel()
+            self._asked = True
+        return self.address
+
+    def _method(self, address: str, name: str, service: Any = None) -> Any:
+        service = service or self._service
         with self._lock:
             if self._closed:
                 raise errors.InvalidRequestError(f"The connection to {self._name} is closed.")
             if (address, name) not in self._methods:
                 if address not in self._channels:
                     self._channels[address] = self._connect(address)
-                method = self._service.methods_by_name[name]
+                method = service.methods_by_name[name]
                 self._methods[address, name] = getattr(self._channels[address], wire.shape(method))(
-                    f"/{self._service.full_name}/{name}",
+                    f"/{service.full_name}/{name}",
                     request_serializer=wire.codec(method.input_type)[0],
                     response_deserializer=wire.codec(method.output_type)[1],
                 )

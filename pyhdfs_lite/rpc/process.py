@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
+from pyhdfs_lite.errors import SettingsError, VersionError
+
 log = logging.getLogger(__name__)
 
 
@@ -48,5 +50,8 @@ def run_until_stopped(
 
 
 def _crash(failure: threading.ExceptHookArgs) -> None:
-    log.critical("Stopping, because a thread failed", exc_info=failure.exc_value)
+    if isinstance(failure.exc_value, SettingsError | VersionError):
+        log.critical("%s", failure.exc_value)
+    else:
+        log.critical("Stopping, because a thread failed", exc_info=failure.exc_value)
     os._exit(1)

@@ -29,14 +29,24 @@ class Server:
 
     `services` maps a service's descriptor to an object with one `Method(request, context)` for each
     of its methods. A `ClusterError` that one raises is raised again in the caller. Each call holds
-    one of `threads` until it ends, and calls beyond that are refused as unavailable.
+    one of `threads` until it ends, and calls beyond that are refused as unavailable. `leadership`
+    tells a ping whether this server is the active one of several.
     """
 
     def __init__(
-        self, listen: str, credentials: Credentials, services: Mapping[Any, Any], threads: int = 512
+        self,
+        listen: str,
+        credentials: Credentials,
+        services: Mapping[Any, Any],
+        threads: int = 512,
+        leadership: Callable[[], str] = str,
     ) -> None:
         host, _ = wire.split_address(listen)
-        services = {health.SERVICE: health.Pong(), meter.SERVICE: meter.Servicer(), **services}
+        services = {
+            health.SERVICE: health.Pong(leadership),
+            meter.SERVICE: meter.Servicer(),
+            **services,
+        }
         self._server = grpc.server(
             ThreadPoolExecutor(threads, thread_name_prefix="rpc"),
             handlers=[_Gate(credentials.token, services)],

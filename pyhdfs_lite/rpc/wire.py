@@ -11,6 +11,7 @@ from pyhdfs_lite.errors import ClusterError, RemoteError, SettingsError
 
 PROTOCOL = "1"
 PROTOCOL_KEY, TOKEN_KEY, ERROR_KEY = "mrcluster-protocol", "authorization", "mrcluster-error-bin"
+ACTIVE, STANDBY = "active", "standby"
 FRAME_BYTES = 256 << 10
 MAX_MESSAGE_BYTES = 128 << 20
 _MAX_ERROR_TEXT_BYTES = 3000  # gRPC drops a status whose metadata passes 8 KiB.
