@@ -193,7 +193,7 @@ class Driver:
     def _locate(self, locate: effects.Locate) -> None:
         try:
             found = self._storage.locate(locate.splits)
-        except ClusterError as error:  # The maps will say what is wrong, if it lasts.
+        except Exception as error:  # The maps will say what is wrong, if it lasts.
             log.warning("%s: cannot locate its input: %s", locate.job_id, error)
             found = Locations([()] * len(locate.splits), [])
         self.post(lambda _: self.scheduler.located(locate.job_id, locate.step, *found))
@@ -202,7 +202,7 @@ class Driver:
         failure = ""
         try:
             self._persist(lambda: self._storage.commit(commit))
-        except (ClusterError, OSError) as error:
+        except Exception as error:  # Whatever it is, the job must hear of it, or it never ends.
             failure = f"The job ran, but its output could not be published. {error}"
         if not self._closing.is_set():
             self.post(partial(self.scheduler.committed, commit.job_id, failure))
@@ -211,7 +211,7 @@ class Driver:
         for folder in discard.folders:
             try:
                 self._persist(partial(self._storage.discard, folder))
-            except (ClusterError, OSError) as error:
+            except Exception as error:
                 log.warning("%s: cannot remove %s: %s", discard.job_id, folder, error)
         self.post(lambda _: self.scheduler.discarded(discard.job_id))
 

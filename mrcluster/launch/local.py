@@ -194,7 +194,8 @@ class LocalCluster:
     def _locked(self) -> Iterator[None]:
         for folder in ("run", "logs"):
             make_private_folder(self.root / folder)
-        with (self.root / "run" / "lock").open("ab") as lock:
+        (path := self.root / "run" / "lock").touch(0o600)
+        with path.open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
