@@ -39,11 +39,21 @@ def check_output(target: Path, overwrite: bool, inputs: Iterable[InputFile] = ()
     }
     inodes = {path.lstat().st_ino for path in files}
     for file in inputs:
-        if file.local.inode in inodes and Path(os.fsdecode(file.local.path)).resolve() in files:
+        if file.local.inode in inodes and _lies_in(real, Path(os.fsdecode(file.local.path))):
             raise OutputError(f"{refusal}: it holds the input {file.name}. Choose another output.")
     for name in sorted(str(path.relative_to(real)) for path in files):
         if not is_job_output(name):
             raise OutputError(f"{refusal}: no job wrote {name}. Choose another output.")
+    if files and real / SUCCESS not in files:
+        raise OutputError(
+            f"{refusal}: it has no {SUCCESS}, so it may not be a job's output. "
+            "Choose another output, or remove it yourself."
+        )
+
+
+def _lies_in(folder: Path, file: Path) -> bool:
+    """Not by name: a folder has several where letter case is ignored, or it is mounted twice."""
+    return any(parent.exists() and parent.samefile(folder) for parent in file.resolve().parents)
 
 
 def staging_beside(target: Path) -> Path:

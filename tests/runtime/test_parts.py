@@ -40,7 +40,7 @@ def test_publishing_replaces_an_output_whole(tmp_path, monkeypatch, can_swap):
 
 
 def test_an_output_behind_a_link_is_replaced_where_it_is(tmp_path):
-    real = folder_with(tmp_path / "real", "part-r-00000")
+    real = folder_with(tmp_path / "real", "part-r-00000", "_SUCCESS")
     (tmp_path / "link").symlink_to(real)
     publish(folder_with(tmp_path / "new", "part-m-00000"), tmp_path / "link", True)
     assert (tmp_path / "link").is_symlink() and (real / "part-m-00000").exists()
@@ -52,6 +52,7 @@ def test_an_output_behind_a_link_is_replaced_where_it_is(tmp_path):
         ("result", False, "already exists"),
         ("result", True, "holds the input"),
         ("mixed", True, "no job wrote sub/notes.txt"),
+        ("split", True, "it has no _SUCCESS"),
         ("linked", True, "no job wrote away"),
         ("mixed/part-r-00000", True, "it is a file"),
         ("mixed/part-r-00000/out", False, "no folder to write in"),
@@ -60,6 +61,7 @@ def test_an_output_behind_a_link_is_replaced_where_it_is(tmp_path):
 def test_what_may_not_be_overwritten(tmp_path, target, overwrite, cause):
     result = folder_with(tmp_path / "result", "part-r-00000", "_SUCCESS")
     folder_with(tmp_path / "mixed", "part-r-00000", "_SUCCESS", "sub/notes.txt")
+    folder_with(tmp_path / "split", "part-00000", "day=1/part-00000.parquet")
     (folder_with(tmp_path / "linked", "_SUCCESS") / "away").symlink_to(result)
     through_a_link = local_input(tmp_path / "linked/away/part-r-00000", 1)
     with pytest.raises(OutputError, match=cause):
