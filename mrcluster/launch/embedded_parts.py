@@ -118,10 +118,10 @@ def _bury_crashed_runs(journal: Journal, own: Path) -> None:
     for name in {*os.listdir(own.parent), *(job.owner for job in unfinished)} - {own.name}:
         folder = own.parent / name
         jobs = [job for job in unfinished if job.owner == name]
-        with suppress(FileNotFoundError):
-            if _is_locked(folder) or (
-                not jobs and time.time() < folder.stat().st_mtime + _STARTING_S
-            ):
+        # In this order: even a look at the lock would keep a starting run from taking it.
+        with suppress(FileNotFoundError, NotADirectoryError):
+            is_starting = not jobs and time.time() < folder.stat().st_mtime + _STARTING_S
+            if is_starting or _is_locked(folder):
                 continue
         remove_folder(folder)
         for status in (journal.status(job.job_id) for job in jobs):

@@ -93,7 +93,8 @@ def serve(descriptor: int, folder: str, node: str, packages: str) -> None:
     import gc
 
     gc.disable()
-    owner = socket.socket(fileno=descriptor)
+    owner = socket.socket(fileno=os.dup(descriptor))  # `select` takes only low numbers.
+    os.close(descriptor)
     if packages:
         _prefer(packages)
     with suppress(Exception):  # A task process will meet the same error, and has a log for it.
@@ -108,11 +109,11 @@ def serve(descriptor: int, folder: str, node: str, packages: str) -> None:
     signal.signal(signal.SIGCHLD, lambda *_: None)
     children: dict[int, int] = {}
     while True:
-        ready = select.select([descriptor, woken], [], [])[0]
+        ready = select.select([owner.fileno(), woken], [], [])[0]
         if woken in ready:
             os.read(woken, 4096)
             _reap(children, os.WNOHANG)
-        if descriptor in ready:
+        if owner.fileno() in ready:
             request, descriptors, _, _ = socket.recv_fds(owner, 1, 3)
             if not request:
                 break

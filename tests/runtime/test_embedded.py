@@ -109,6 +109,29 @@ input()
     assert not place.leftovers(job_id)
 
 
+def test_only_old_folders_without_a_lock_are_taken_for_crashed_runs(tmp_path):
+    runs = tmp_path / "embedded/runs"
+    for name in ("starting", "crashed"):
+        (runs / name).mkdir(parents=True)
+    (runs / ".DS_Store").touch()
+    for name in ("crashed", ".DS_Store"):
+        os.utime(runs / name, (0, 0))
+    with closing(EmbeddedEngine(tmp_path)) as engine:
+        assert engine.jobs() == []
+    assert sorted(os.listdir(runs)) == [".DS_Store", "starting"]
+
+
+def test_a_process_with_many_open_files_can_run_jobs(tmp_path):
+    rest = """
+import os, resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (2048, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+for _ in range(1100):
+    os.dup(0)
+Run(place, text="a").succeeds()
+"""
+    assert start_script(tmp_path, rest).communicate()[0] == "the script starts\n"
+
+
 def test_the_history_keeps_the_newest_jobs(tmp_path):
     Settings(tmp_path).save(engine={"history_jobs": 2})
     with closing(EmbeddedEngine(tmp_path)) as engine:
