@@ -1,5 +1,6 @@
 """Running jobs straight on an engine, embedded or on a cluster, and holding their tasks."""
 
+import glob
 import itertools
 import os
 import textwrap
@@ -58,6 +59,11 @@ def wait_for(condition, timeout_s=90):
         assert time.monotonic() < deadline_s, "waited in vain"
         time.sleep(0.02)
     return value
+
+
+def find(folder, pattern):
+    """Unlike `Path.glob`, this doesn't fail when a worker removes a folder meanwhile."""
+    return [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]
 
 
 def is_gone(pid):
@@ -173,7 +179,7 @@ class Embedded:
         return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
     def leftovers(self, job_id):
-        return [*self.home.glob(f"embedded/runs/*/{job_id}"), *self.folder.glob(".mrcluster-*")]
+        return [*find(self.home, f"embedded/runs/*/{job_id}"), *self.folder.glob(".mrcluster-*")]
 
 
 class OnCluster:
@@ -201,5 +207,5 @@ class OnCluster:
         return self.cluster.data_dir("worker", node) / "scratch"
 
     def leftovers(self, job_id):
-        local = [path for n in self.cluster.nodes for path in self.scratch(n).glob(f"*/{job_id}")]
+        local = [path for n in self.cluster.nodes for path in find(self.scratch(n), f"*/{job_id}")]
         return local + [path for path in [f"/.staging/{job_id}"] if self.exists(path)]

@@ -20,6 +20,7 @@ from tests.runtime.harness import (
     Run,
     counters,
     expected_counts,
+    find,
     is_gone,
     wait_for,
     word_counts,
@@ -59,7 +60,7 @@ def let_into_commit(run):
     run.release("reduce")
     # A reducer's scratch folder goes once its outcome is on its way.
     scratch = f"*/{run.id}/step-0/attempt*_r_*"
-    wait_for(lambda: not any(any(place.scratch(node).glob(scratch)) for node in cluster.nodes))
+    wait_for(lambda: not any(find(place.scratch(node), scratch) for node in cluster.nodes))
     cluster.freeze("namenode")
     cluster.thaw("coordinator")
     wait_for(lambda: place.engine.job(run.id).activity == "committing")
@@ -126,7 +127,7 @@ def test_a_restarted_coordinator_does_no_work_again_and_keeps_its_history(on_clu
 def test_damaged_map_output_is_computed_again(place, calm, damage):
     run = held_in_last_map(place)
     root = place.cluster.home if isinstance(place, OnCluster) else place.home
-    [path] = root.glob(f"**/{run.id}/step-0/*_m_000002_0.out")
+    [path] = find(root, f"**/{run.id}/step-0/*_m_000002_0.out")
     content = bytearray(path.read_bytes())
     content[100] ^= 1
     path.write_bytes(content[:200] if damage == "cut short" else content)
@@ -270,7 +271,7 @@ def test_large_map_output_is_fetched_while_the_last_map_runs(on_cluster):
     run = held_in_last_map(on_cluster, source=source)
 
     def fetched():
-        copies = on_cluster.cluster.home.glob(f"**/{run.id}/step-0/partition-*/*")
+        copies = find(on_cluster.cluster.home, f"**/{run.id}/step-0/partition-*/*")
         return sum(path.stat().st_size for path in copies)
 
     wait_for(lambda: fetched() > 4 << 20)
@@ -282,9 +283,10 @@ def test_large_map_output_is_fetched_while_the_last_map_runs(on_cluster):
 
 def test_by_default_workers_of_one_machine_read_in_place_and_maps_are_local(mr_cluster, tmp_path):
     with closing(ClusterEngine(mr_cluster.settings)) as engine:
-        run = Run(OnCluster(engine, mr_cluster, tmp_path), text=TEXT * 3, hold=["reduce"])
+        place = OnCluster(engine, mr_cluster, tmp_path)
+        run = Run(place, text=TEXT * 3, hold=["reduce"], settings=PLAIN)
         run.await_arrivals("reduce")
-        assert not list(mr_cluster.home.glob(f"**/{run.id}/step-0/partition-*"))
+        assert not find(mr_cluster.home, f"**/{run.id}/step-0/partition-*")
         run.release("reduce")
         found = counters(run.succeeds())
         assert found["DATA_LOCAL_MAPS"] == found["TOTAL_LAUNCHED_MAPS"] == 17

@@ -33,7 +33,7 @@ def test_word_count(place):
     assert step.output_bytes == sum(map(len, run.parts().values()))
     assert sum(a.input_bytes for a in run.attempts(kind=REDUCE)) >= step.shuffle_bytes > 0
     assert all(status.submitted_at <= a.started_at <= a.ended_at for a in run.attempts())
-    assert not place.leftovers(run.id)
+    run.leaves_nothing()
 
 
 def test_embedded_and_cluster_give_the_same_bytes(embedded, on_cluster):
@@ -118,7 +118,8 @@ def test_a_bad_record_fails_the_job_after_one_more_try(place):
     run = Run(place, source, "4\nx\n6\n")
     assert re.search(r"int\(line\).*-in:2: 'x'.*This was attempt_\S+_m_0+_1", run.fails(), re.S)
     assert len(run.attempts(kind=MAP)) == 2
-    assert not place.exists(run.output) and not place.leftovers(run.id)
+    assert not place.exists(run.output)
+    run.leaves_nothing()
     failed = place.engine.failed_task(run.id)
     assert failed.task.map.split.pieces[0].file == failed.inputs[0] == run.submission.inputs[0]
     assert failed.code == run.submission.code and failed.failure.location.line == 2
