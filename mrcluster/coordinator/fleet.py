@@ -3,6 +3,7 @@
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from mrcluster.proto.job_pb2 import WorkerInfo, WorkerStatus
@@ -124,6 +125,10 @@ class Fleet:
 
     def has_other_than(self, worker_ids: Collection[str]) -> bool:
         return any(each.id not in worker_ids for each in self.working())
+
+    def has_any_besides(self, worker_ids: Collection[str]) -> bool:
+        """Those that rest or are awaited count too."""
+        return any(each not in worker_ids for each in chain(self.live, self.awaited))
 
     def working(self) -> Iterator[Worker]:
         return (each for each in self.live.values() if each not in self._resting)

@@ -38,6 +38,8 @@ class Job:
         """Those that have, or may have, the job open."""
         self.slow: set[Worker] = set()
         """Those whose last attempt was slow. They are the last choice for a task."""
+        self._unfit: set[str] = set()
+        """The ids of those that lack a package. They get no task while there is any other."""
         self.ending: Ending | None = None
         self._restore(now)
 
@@ -75,8 +77,10 @@ class Job:
         if self.ending:
             self.ending.tick(now)
             return
+        if self._unfit and not self._fleet.has_any_besides(self._unfit):
+            self._unfit.discard(next(iter(self._fleet.live), ""))  # Its next task will say why.
         if not self._fleet.awaited:
-            for worker in prefetchers(self.step, self._fleet):
+            for worker in prefetchers(self.step, self._fleet, self._unfit):
                 self._send(worker, Order(sources=news_for(self.step, worker)))
         if self._fleet.free and (phase := self.ready_phase()):
             for attempt in stragglers(phase, self.slow, now):
@@ -187,13 +191,18 @@ class Job:
         if failure.kind == Failure.MAP_OUTPUT and task.phase.kind == REDUCE:
             self._miss_input(attempt, outcome, now)
             return
+        if outcome.unfit:
+            self._unfit.add(attempt.worker.id)
+            if self._fleet.has_any_besides(self._unfit):
+                self.ledger.settle(attempt, KILLED, failure, now)
+                return
         self.ledger.settle(attempt, FAILED, failure, now)
         allowed = task.phase.max_attempts
         if failure.kind != Failure.JOB:
             self._fleet.blame(attempt.worker, task, now)
-        elif not self._sets_attempts(task.phase):
+        elif outcome.unfit or not self._sets_attempts(task.phase):
             quick = failure.traceback and now - attempt.record.started_at <= QUICK_FAILURE_S
-            allowed = 2 if quick and task.phase.kind != PLAN else 1
+            allowed = 2 if quick and task.phase.kind != PLAN and not outcome.unfit else 1
         if task.failures >= allowed:
             self._abort(attempt, failure, now)
 
@@ -281,7 +290,7 @@ class Job:
             else (settings.map_memory_mb, settings.map_attempts, settings.map_speculative)
         )
         first_number = sum(len(earlier.phases[kind].tasks) for earlier in self.steps)
-        queue = Queue(self._fleet, memory_mb, LOCALITY_WAIT_S if kind == MAP else 0)
+        queue = Queue(self._fleet, memory_mb, LOCALITY_WAIT_S if kind == MAP else 0, self._unfit)
         return Phase(step, kind, first_number, memory_mb, attempts, backups, queue)
 
     def _plan(self, plan: StepPlan) -> None:

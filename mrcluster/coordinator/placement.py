@@ -18,10 +18,13 @@ Choice: TypeAlias = "tuple[Task, Worker] | None"
 
 
 class Queue:
-    """The tasks of one phase that wait for a slot. They wait `wait_s` for one near their input."""
+    """The tasks of one phase that wait for a slot. They wait `wait_s` for one near their input.
 
-    def __init__(self, fleet: Fleet, memory_mb: int, wait_s: float) -> None:
-        self._fleet, self._memory_mb, self._wait_s = fleet, memory_mb, wait_s
+    None goes to a worker whose id is in `unfit`, a set that the job keeps up to date.
+    """
+
+    def __init__(self, fleet: Fleet, memory_mb: int, wait_s: float, unfit: set[str]) -> None:
+        self._fleet, self._memory_mb, self._wait_s, self._unfit = fleet, memory_mb, wait_s, unfit
         self._waiting: OrderedDict[Task, None] = OrderedDict()
         self._picky: dict[Task, None] = {}
         # These lines keep a task after it has left `_waiting`, until it reaches their head.
@@ -51,7 +54,7 @@ class Queue:
         self._waiting.move_to_end(task, last=False)
         for node in task.nodes:
             self._by_node[node].appendleft(task)
-        holders = list(self._fleet.on_nodes(task.nodes))
+        holders = [w for w in self._fleet.on_nodes(task.nodes) if w.id not in self._unfit]
         self._candidates.update(dict.fromkeys(holders))
         if not holders:
             self._homeless.appendleft(task)
@@ -79,12 +82,14 @@ class Queue:
         if worker := self._near(task, pool, shunned):
             return task, worker
         # A free slot elsewhere will take it when its wait is over.
-        worker = None if self._fleet.free else self._first(pool, shunned)
+        has_free = any(each.id not in self._unfit for each in self._fleet.free)
+        worker = None if has_free else self._first(pool, shunned)
         return (task, worker) if worker else None
 
     def place_backup(self, task: "Task", slow: Collection[Worker]) -> Worker | None:
         """Choose a free worker other than those that the task has met, near its input if any is."""
-        shunned = task.avoid | {each.worker.id for each in task.running()} | {w.id for w in slow}
+        busy = (each.worker for each in task.running())
+        shunned = task.avoid | self._unfit | {each.id for each in chain(busy, slow)}
         holders = (each for each in self._fleet.on_nodes(task.nodes) if each.id not in shunned)
         if self._wait_s and any(holders):
             return self._near(task, self._fleet.free, shunned)
@@ -93,7 +98,7 @@ class Queue:
     def _choose_local(self, passed_over: Collection[Worker]) -> Choice:
         while self._candidates:
             worker = next(iter(self._candidates))
-            fits = worker in self._fleet.free and worker.has_room(self._memory_mb)
+            fits = worker in self._fleet.free and self._fits(worker)
             if (
                 fits
                 and worker not in passed_over
@@ -129,7 +134,7 @@ class Queue:
         return line[0] if line else None
 
     def _shunned(self, task: "Task") -> Collection[str]:
-        return task.avoid if self._fleet.has_other_than(task.avoid) else ()
+        return task.avoid if self._fleet.has_other_than(task.avoid | self._unfit) else ()
 
     def _place(
         self, task: "Task", pool: Collection[Worker], shunned: Collection[str]
@@ -142,5 +147,7 @@ class Queue:
         return self._first((w for w in self._fleet.on_nodes(task.nodes) if w in pool), shunned)
 
     def _first(self, workers: Iterable[Worker], shunned: Collection[str]) -> Worker | None:
-        fitting = (w for w in workers if w.id not in shunned and w.has_room(self._memory_mb))
-        return next(fitting, None)
+        return next((w for w in workers if w.id not in shunned and self._fits(w)), None)
+
+    def _fits(self, worker: Worker) -> bool:
+        return worker.id not in self._unfit and worker.has_room(self._memory_mb)

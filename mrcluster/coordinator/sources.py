@@ -1,6 +1,6 @@
 """Telling workers where map output lies, and which partitions to fetch while the maps still run."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import cycle
 
 from mrcluster.coordinator.fleet import Fleet, Worker
@@ -29,7 +29,7 @@ def news_for(step: Step, worker: Worker) -> Sources:
     return sources
 
 
-def prefetchers(step: Step, fleet: Fleet) -> Iterator[Worker]:
+def prefetchers(step: Step, fleet: Fleet, unfit: Collection[str]) -> Iterator[Worker]:
     """The workers that have news to fetch.
 
     Once there is enough map output for it to matter, each partition gets a home. Its reducer will
@@ -40,8 +40,9 @@ def prefetchers(step: Step, fleet: Fleet) -> Iterator[Worker]:
     waiting = step.reduces.queue
     if not step.homes and step.maps.output_bytes >= PREFETCH_FROM_BYTES:
         tasks = [task for task in step.reduces.tasks if task in waiting]
+        workers = (worker for worker in fleet.working() if worker.id not in unfit)
         slots = sorted(
-            ((slot, worker) for worker in fleet.working() for slot in range(worker.info.slots)),
+            ((slot, worker) for worker in workers for slot in range(worker.info.slots)),
             key=lambda pair: pair[0],
         )
         for task, (_, worker) in zip(tasks, cycle(slots), strict=False):

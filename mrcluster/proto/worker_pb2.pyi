@@ -50,20 +50,22 @@ class Heartbeat(_message.Message):
     def __init__(self, attempts: _Optional[_Iterable[_Union[Heartbeat.Entry, _Mapping]]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("attempt_id", "result", "files", "input_bytes", "log", "source_unreachable")
+    __slots__ = ("attempt_id", "result", "files", "input_bytes", "log", "source_unreachable", "unfit")
     ATTEMPT_ID_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     INPUT_BYTES_FIELD_NUMBER: _ClassVar[int]
     LOG_FIELD_NUMBER: _ClassVar[int]
     SOURCE_UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    UNFIT_FIELD_NUMBER: _ClassVar[int]
     attempt_id: str
     result: _task_pb2.TaskResult
     files: _containers.RepeatedCompositeFieldContainer[_task_pb2.InputFile]
     input_bytes: int
     log: bytes
     source_unreachable: bool
-    def __init__(self, attempt_id: _Optional[str] = ..., result: _Optional[_Union[_task_pb2.TaskResult, _Mapping]] = ..., files: _Optional[_Iterable[_Union[_task_pb2.InputFile, _Mapping]]] = ..., input_bytes: _Optional[int] = ..., log: _Optional[bytes] = ..., source_unreachable: _Optional[bool] = ...) -> None: ...
+    unfit: bool
+    def __init__(self, attempt_id: _Optional[str] = ..., result: _Optional[_Union[_task_pb2.TaskResult, _Mapping]] = ..., files: _Optional[_Iterable[_Union[_task_pb2.InputFile, _Mapping]]] = ..., input_bytes: _Optional[int] = ..., log: _Optional[bytes] = ..., source_unreachable: _Optional[bool] = ..., unfit: _Optional[bool] = ...) -> None: ...
 
 class Order(_message.Message):
     __slots__ = ("job_id", "welcome", "launch", "kill", "sources", "close", "step")

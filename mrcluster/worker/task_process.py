@@ -11,6 +11,7 @@ import traceback
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType
 
@@ -73,6 +74,9 @@ def _run(assignment: Assignment, files: Files, monitor: Monitor) -> Outcome:
         monitor=monitor,
     )
     result = run_task(assignment.task, environment)
+    if result.HasField("failure"):
+        found = (name in sys.modules or find_spec(name) for name in assignment.task.job.imports)
+        return Outcome(result=result, unfit=not all(found))
     outputs = set(result.outputs)
     return Outcome(result=result, files=[file for file in written if file.name in outputs])
 

@@ -44,6 +44,7 @@ class SimulatedWorker:
             cores=cores or slots,
         )
         self.alive, self.cut, self.slowness, self.broken = True, False, 1, False
+        self.unfit = False
         self.link, self.jobs, self.running, self.outcomes = None, {}, {}, {}
         self.sources, self.map_output = {}, {}
         world.workers[self.id] = self
@@ -117,7 +118,7 @@ class SimulatedWorker:
             return
         assert world.launched.setdefault(attempt_id, self.id) == self.id, "an id was used twice"
         job = world.jobs[job_of(attempt_id)]
-        duration = 0.01 if launch.task.HasField("plan") or self.broken else job.task_s
+        duration = 0.01 if launch.task.HasField("plan") or self.broken or self.unfit else job.task_s
         duration *= world.random.uniform(0.9, 1.1) * self.slowness
         self.running[attempt_id] = (world.now, duration)
         sources = dict(self.sources[job.id]) if launch.task.HasField("reduce") else {}
@@ -142,6 +143,11 @@ class SimulatedWorker:
     def _finish(self, job, launch, read):
         world, task = self.world, launch.task
         if not self.alive or task.attempt_id not in self.running:
+            return
+        if self.unfit:
+            outcome = failed(task.attempt_id, kind=Failure.JOB, message="no such package")
+            outcome.unfit = True
+            self._end(outcome)
             return
         if self.broken or world.chance("failure"):
             self._end(failed(task.attempt_id, message="the disk is on fire"))

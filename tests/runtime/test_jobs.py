@@ -1,5 +1,6 @@
 """What holds wherever a job runs."""
 
+import os
 import re
 import zipfile
 
@@ -262,7 +263,7 @@ def test_a_small_job_does_not_wait_for_one_that_fills_every_slot(place):
     large.succeeds()
 
 
-def test_a_package_that_only_the_client_has_is_named_before_any_map(on_cluster, monkeypatch):
+def test_a_package_is_named_before_any_map_unless_some_worker_has_it(on_cluster, monkeypatch):
     packages = on_cluster.folder / "site-packages"
     packages.mkdir()
     (packages / "only_here.py").write_text("ANSWER = 42")
@@ -270,6 +271,17 @@ def test_a_package_that_only_the_client_has_is_named_before_any_map(on_cluster, 
     run = Run(on_cluster, "import only_here\njob = Job(mapper=Words)")
     assert re.search("`only_here`.*--requirements.*on node", run.fails(), re.S)
     assert not run.attempts(kind=MAP)
+
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(packages), prepend=os.pathsep)
+        on_cluster.cluster.restart("worker", "node3")
+    try:
+        run = Run(on_cluster, "import only_here\njob = Job(mapper=Words, reducer=Total)")
+        run.succeeds()
+        assert word_counts(run.parts()) == expected_counts()
+        assert {attempt.node for attempt in run.attempts(state=Attempt.SUCCEEDED)} == {"node3"}
+    finally:
+        on_cluster.cluster.restart("worker", "node3")
 
 
 def test_requirements_come_from_a_local_wheel_and_are_cached(place):

@@ -120,6 +120,38 @@ def test_a_worker_that_joins_mid_job_gets_tasks():
     assert sum(attempt.worker == late.id for attempt in job.attempts()) >= 5
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_workers_that_lack_a_package_are_tried_once_and_cost_no_failure(seed):
+    world = World(seed, nodes=8)
+    world.check = check_indexes
+    unfit = world.random.sample(world.living(), 7 - seed % 5)
+    for worker in unfit:
+        worker.unfit = True
+    jobs = [SimulatedJob(world, 12, 3, steps=2) for _ in range(2)]
+    world.finish()
+    for job in jobs:
+        check_one_winner_for_each_task(job)
+        assert not job.counters["NUM_FAILED_MAPS"] and not job.counters["NUM_FAILED_REDUCES"]
+        tries = Counter(attempt.worker for attempt in job.attempts())
+        assert max(tries[worker.id] for worker in unfit) == 1
+
+
+@pytest.mark.parametrize("fit_for_s", [0, 10])
+def test_a_job_fails_when_no_worker_with_its_packages_is_left(fit_for_s):
+    world = World(0, nodes=6)
+    last, *others = world.living()
+    for worker in others:
+        worker.unfit = True
+    last.unfit = not fit_for_s
+    job = SimulatedJob(world, 40, 1)
+    if fit_for_s:
+        world.after(fit_for_s, last.die)
+    world.finish()
+    assert job.status.failure.message.startswith("no such package")
+    assert job.seconds < fit_for_s + 3
+    assert bool(job.counters["TOTAL_LAUNCHED_MAPS"]) == bool(fit_for_s)
+
+
 def test_jobs_share_slots_equally_and_a_small_one_starts_at_once():
     world = World(0, nodes=4, slots=2)
     first = SimulatedJob(world, 200, 0)
