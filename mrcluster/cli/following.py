@@ -42,12 +42,16 @@ def say_where_to_watch(handle: JobHandle) -> None:
 
 def follow(handle: JobHandle, as_json: bool, owned: bool) -> None:
     """Show progress, then the outcome. An interrupt kills a job that is `owned`."""
+    problem = None
     try:
         with _killing_on_interrupt(handle) if owned else nullcontext():
             _wait(handle)
+    except MRClusterError as error:
+        problem = str(error)
+        raise
     finally:
         if as_json:
-            click.echo(report(handle))
+            click.echo(report(handle, problem))
     status = handle.last_status
     if not as_json:
         say(counter_lines(status))
@@ -123,5 +127,11 @@ def summary(status: JobStatus) -> dict[str, Any]:
     }
 
 
-def report(handle: JobHandle) -> str:
-    return json.dumps(summary(handle.last_status) | {"output": handle.output}, indent=2)
+def report(handle: JobHandle, problem: str | None = None) -> str:
+    """SUCCEEDED means that the output is where it was asked for."""
+    facts = summary(handle.last_status)
+    if handle.last_status.state == JobStatus.SUCCEEDED and handle.awaits_copy:
+        facts["state"], problem = "FAILED", problem or "The output was not copied to this machine."
+    else:
+        facts["output"] = handle.output
+    return json.dumps(facts | {"error": facts["error"] or problem}, indent=2)

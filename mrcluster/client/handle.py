@@ -55,6 +55,11 @@ class JobHandle:
         return self.place.path
 
     @property
+    def awaits_copy(self) -> bool:
+        """Whether the output is still to be copied from the store to this machine."""
+        return self._fetch is not None
+
+    @property
     def state(self) -> str:
         """RUNNING, SUCCEEDED, FAILED or KILLED."""
         return str(JobStatus.State.Name(self.status().state))

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
@@ -64,7 +65,8 @@ def fetch(
         ) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    site.store.delete(stored, recursive=True, skip_trash=True)
+    with suppress(ClusterError):  # The output is in place, whatever becomes of its copy.
+        site.store.delete(stored, recursive=True, skip_trash=True)
 
 
 def output_files(site: Site, output: Place) -> list[OutputFile]:

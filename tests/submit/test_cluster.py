@@ -68,9 +68,11 @@ def test_local_paths_are_copied_in_and_out_and_nothing_is_left(mr_cluster):
 
 
 def test_an_output_that_cannot_be_copied_out_stays_in_the_store(mr_cluster):
-    process, _ = start_gated("./input/1.txt", "./out")
+    process, _ = start_gated("./input/1.txt", "./out", "--json")
     write({"out/mine.txt": "mine", "open": ""})
-    _, errors = process.communicate()
+    printed, errors = process.communicate()
+    report = json.loads(printed)
+    assert report["state"] == "FAILED" and f"dfs get {report['output']} " in report["error"]
     assert process.returncode == 1 and os.listdir("out") == ["mine.txt"]
     dfs(*shlex.split(errors.rpartition("with: dfs ")[2]))
     assert parts("NEW_FOLDER") == "Hello World Bye World\t1\n"
@@ -121,7 +123,12 @@ def test_ctrl_c_ends_the_job(mr_cluster):
 
 def test_a_waiting_submit_outlasts_a_restart_of_the_coordinator(mr_cluster):
     process, _ = start_gated("./input/1.txt", "./out")
-    mr_cluster.restart("coordinator")
+    assert any("runs on the cluster" in line for line in process.stderr)
+    mr_cluster.kill("coordinator")
+    try:
+        assert any("waiting for the coordinator" in line for line in process.stderr)
+    finally:
+        mr_cluster.start()
     Path("open").touch()
     _, errors = process.communicate()
     assert process.returncode == 0, errors
