@@ -16,7 +16,7 @@ from mrcluster.client.inputs import Inputs, find_inputs
 from mrcluster.client.site import Site
 from mrcluster.client.wording import count, size
 from mrcluster.job.errors import SettingError
-from mrcluster.job.package import package
+from mrcluster.job.package import check_size, package
 from mrcluster.job.settings import NAMES, JobSettings, normalise
 from mrcluster.proto.job_pb2 import Code, JobStatus, Submission
 from mrcluster.proto.task_pb2 import InputFile
@@ -96,6 +96,7 @@ def start(
             fetch = partial(
                 outputs.fetch, site, submission.output, Path(target.path), options.overwrite, files
             )
+    check_size(submission.ByteSize())
     own = OwnJob(job, dict(packed.spec.settings), target, fetch)
     return JobHandle(site, _send(site, submission, notify), own)
 

@@ -27,7 +27,8 @@ from mrcluster.job.modules import Modules
 from mrcluster.job.settings import NAMES, JobSettings, normalise
 from mrcluster.proto.task_pb2 import JobSpec
 
-MAX_ARCHIVE_BYTES = 1 << 30
+MAX_JOB_BYTES = 120 << 20
+"""A job travels in one message, with room left for what a plan or a failed task adds to it."""
 _FORMAT = b"mrcluster job archive 1"
 
 
@@ -86,9 +87,17 @@ def pack_side_files(job: Job, files: Sequence[str], archives: Sequence[str]) -> 
     return _zip(_side_members(job, files, archives), None)
 
 
+def check_size(size_bytes: int) -> None:
+    if size_bytes > MAX_JOB_BYTES:
+        raise JobDefinitionError(
+            f"A job's code, side files, wheels and list of inputs may take {MAX_JOB_BYTES >> 20} "
+            f"MiB together, and this one's take {size_bytes / 2**20:,.1f} MiB or more. Make a "
+            "large file an input, or put it in the store and open it from the job as dfs:///PATH."
+        )
+
+
 def _zip(members: Mapping[str, Path], pickled: bytes | None) -> bytes:
-    if sum(path.stat().st_size for path in members.values()) > MAX_ARCHIVE_BYTES:
-        raise JobDefinitionError("A job's side files may total 1 GiB. Make the rest an input.")
+    check_size(sum(path.stat().st_size for path in members.values()))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", strict_timestamps=False) as archive:
         archive.comment = _FORMAT

@@ -173,3 +173,14 @@ def test_a_terminal_gets_live_progress():
                     Path("open").touch()
     assert process.returncode == 0
     assert b"(0/1)" in seen and b"succeeded" in seen
+
+
+@pytest.mark.parametrize(("side_mib", "wheel_mib"), [(121, 0), (61, 60)])
+def test_a_job_that_is_too_large_is_refused_before_any_work(side_mib, wheel_mib):
+    write({"needs.txt": "./big-1.whl"})
+    for name, mib in ("side", side_mib), ("big-1.whl", wheel_mib):
+        with open(name, "wb") as file:
+            file.truncate(mib << 20)
+    extras = ["--file", "side", "--requirements", "needs.txt"]
+    assert "120 MiB together" in refused("submit", WORDCOUNT, "input", "out", *extras)
+    assert "No jobs yet" in mrctl("jobs").stderr
