@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -26,6 +26,7 @@ from mrcluster.client.places import as_local, place_of
 from mrcluster.client.site import Site
 from mrcluster.client.submission import Options, start
 from mrcluster.client.trees import LocalTree
+from mrcluster.job.loading import Loaded
 from pyhdfs_lite.settings import parse_defines
 
 _PATHS_HELP = """
@@ -81,14 +82,14 @@ class _Submit(click.Command):
 @_with_options
 @click.pass_obj
 def command(arguments: list[str], /, target: str, **given: Any) -> None:
-    _submit(lambda site: load(site, target, arguments, given["requirements"]), **given)
+    _submit(lambda site, defines: load(site, target, arguments, defines, given["requirements"]), **given)
 
 
 def job_command(job: Job) -> click.Command:
     @click.command(help=f"Run this job.\n{_PATHS_HELP}")
     @_with_options
     def script(**given: Any) -> None:
-        _submit(lambda site: job, **given)
+        _submit(lambda site, defines: Loaded(job, (), defines), **given)
 
     command: click.Command = script
     command.context_settings["help_option_names"] = ["-h", "--help"]
@@ -96,7 +97,7 @@ def job_command(job: Job) -> click.Command:
 
 
 def _submit(
-    get_job: Callable[[Site], Job],
+    get_job: Callable[[Site, Mapping[str, str]], Loaded],
     paths: Sequence[str],
     defines: Sequence[str],
     local: bool | None,
@@ -106,12 +107,13 @@ def _submit(
 ) -> None:
     if len(paths) < 2:
         raise click.UsageError("Give at least one input, and then the output folder.")
-    options = Options(settings=parse_defines(defines), **flags)
+    given = parse_defines(defines)
     with Site(local) as site:
         site.warm_up()
         # What the job's file prints as it loads is not this command's data.
         with redirect_stdout(sys.stderr):
-            job = get_job(site)
+            job, arguments, settings = get_job(site, given)
+        options = Options(settings=settings, arguments=arguments, **flags)
         try:
             run_job(site, job, named_inputs(job, paths[:-1]), paths[-1], options, detach, as_json)
         except LocalInputError as error:

@@ -20,9 +20,12 @@ def replay(site: Site, job_id: str, debug: bool, job_file: str | None) -> None:
         folder = Path(name)
         unpack(failed.code.archive, folder / "code")
         if job_file:
-            from mrcluster.client.loading import load
+            from mrcluster.client.loading import use_requirements
+            from mrcluster.job.loading import load_job
 
-            changed = package(load(site, job_file, failed.task.job.arguments, None))
+            if failed.code.HasField("requirements"):
+                use_requirements(site, failed.code.requirements)
+            changed = package(load_job(job_file, failed.task.job.arguments))
             unpack(changed.archive, folder / "code")
             failed.task.job.entry = changed.spec.entry
         (folder / "failed").write_bytes(failed.SerializeToString())

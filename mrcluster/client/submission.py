@@ -39,6 +39,8 @@ class Options:
     archives: Sequence[FilePath] = ()
     requirements: FilePath | None = None
     overwrite: bool = False
+    arguments: Sequence[str] = ()
+    """What the job's file was loaded with, for a replay that loads another in its place."""
 
     def all_settings(self) -> dict[str, str]:
         flags = {name: getattr(self, name, None) for name in NAMES}
@@ -55,13 +57,14 @@ def start(
     notify: Callable[[str], object] = lambda _: None,
 ) -> JobHandle:
     target = outputs.output_place(site, output)
-    for text in (target.path, *map("=".join, options.all_settings().items())):
+    for text in (target.path, *options.arguments, *map("=".join, options.all_settings().items())):
         try:
             text.encode()
         except UnicodeEncodeError:
             raise SettingError(f"{text!a} is not valid UTF-8. Write it in UTF-8.") from None
     side_files, archives = _texts(options.files), _texts(options.archives)
     packed = package(job, options.all_settings(), side_files, archives, site.job_defaults)
+    packed.spec.arguments.extend(options.arguments)
     settings = JobSettings.parse(packed.spec.settings)
     code = Code(archive=packed.archive)
     if options.requirements:

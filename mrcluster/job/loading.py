@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from mrcluster.api.job import Job
 from mrcluster.compat.mrjob import stand_in
@@ -16,8 +16,23 @@ from mrcluster.job import importing
 from mrcluster.job.errors import JobDefinitionError, MRClusterError, SettingError
 
 
+class Loaded(NamedTuple):
+    job: Job
+    arguments: Sequence[str]
+    """Loading the file with these, and no defines, gives the same job."""
+    defines: Mapping[str, str]
+    """Those that are left for the engine."""
+
+
 def load_job(target: str, arguments: Sequence[str] = ()) -> Job:
-    """Import `JOB.py` or `JOB.py:NAME`. `arguments` is what followed `--` on the command line."""
+    return load_with(target, arguments, {}).job
+
+
+def load_with(target: str, arguments: Sequence[str], defines: Mapping[str, str]) -> Loaded:
+    """Import `JOB.py` or `JOB.py:NAME`. `arguments` is what followed `--` on the command line.
+
+    Of the `-D` before it, an mrjob job takes those that say how its lines are cut and ordered.
+    """
     file, _, name = target.rpartition(":")
     if Path(target).exists() or not (file and name.isidentifier()):
         file, name = target, ""
@@ -35,15 +50,20 @@ def load_job(target: str, arguments: Sequence[str] = ()) -> Job:
     if isinstance(found, Job):
         if arguments:
             raise SettingError(f"{file} takes no arguments after `--`. Pass them as -D key=value.")
+        if key := next((key for key in defines if key.startswith("stream.")), None):
+            raise SettingError(f"{key} is for Streaming and mrjob jobs, and {file} is neither.")
         job = found
     else:
+        from mrcluster.compat.conf import split_properties
         from mrcluster.compat.mrjob.building import build
 
+        own, defines = split_properties(defines)
+        arguments = [*(f"--jobconf={key}={value}" for key, value in own.items()), *arguments]
         with _explained(file, may_exit=True):
             job = build(found, name, path, list(arguments))
         name = ""  # The file holds no such job, so it travels as a pickle.
     job.origin = importing.Origin(path, name, frozenset(sys.modules.keys() - before))
-    return job
+    return Loaded(job, arguments, defines)
 
 
 @contextmanager

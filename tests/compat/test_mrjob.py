@@ -105,6 +105,37 @@ class Numbers(MRJob):
     assert output_of(tmp_path / "out") == b'"lines"\t101\n"sum"\t604\n'
 
 
+def test_streaming_properties_hold_before_the_dashes_and_a_replay_keeps_the_options(tmp_path):
+    source = f"""{HEAD}
+from mrjob.protocol import RawProtocol
+class Cut(MRJob):
+    INTERNAL_PROTOCOL = OUTPUT_PROTOCOL = RawProtocol
+    def configure_args(self):
+        super().configure_args()
+        self.add_passthru_arg("--tag", required=True)
+    def mapper(self, _, line):
+        yield line, self.options.tag
+    def reducer(self, key, values):
+        yield key, next(values)
+"""
+    broken = source.replace("yield line,", "yield int(line),")
+    write(tmp_path, job_py=source, broken_py=broken, in_txt="a.1\na.2\na.3\na.4\n")
+    properties = [
+        "mapred.partitioner.class=KeyFieldBasedPartitioner",
+        "map.output.key.field.separator=.",
+        "num.key.fields.for.partition=1",
+        "stream.num.map.output.key.fields=1",
+        "mapreduce.job.reduces=2",
+    ]
+    rest = [*(f"-D{each}" for each in properties), "--", "--tag", "t"]
+    mrctl(tmp_path, "submit", "job.py", "in.txt", "out", *rest)
+    parts = sorted(path.read_text() for path in tmp_path.glob("out/part-*"))
+    assert parts == ["", "a.1\tt\na.2\tt\na.3\tt\na.4\tt\n"]
+
+    failed = mrctl(tmp_path, "submit", "--json", "broken.py", "in.txt", "o", *rest, check=False)
+    mrctl(tmp_path, "replay", json.loads(failed.stdout)["id"], "--job", "job.py")
+
+
 @pytest.mark.parametrize(
     ("body", "options", "status", "named"),
     [
