@@ -14,6 +14,8 @@ from mrcluster.worker.process import TaskProcess
 
 CHECK_EVERY_S = 0.1
 FROZEN_S = 5.0
+LOADING_S = 15.0
+"""A shorter timeout holds only from a task's first progress: the job's imports may be slow."""
 _LIST_CHILDREN_EVERY = 10
 _LINES_SHOWN = 12
 
@@ -54,7 +56,8 @@ class Limits:
                 message=f"The task was ended for using {used_mb} MB of memory: its budget is "
                 f"{launch.memory_mb} MB. Keep less in memory, or raise it with -D {name}=N.",
             )
-        if launch.timeout_s and self._stalled_s > launch.timeout_s and not self._frozen_s:
+        allowed_s = launch.timeout_s if ticks else max(launch.timeout_s, LOADING_S)
+        if launch.timeout_s and self._stalled_s > allowed_s and not self._frozen_s:
             return Failure(
                 kind=Failure.JOB,
                 message=f"The task was ended after {launch.timeout_s:g} s without progress. If it "

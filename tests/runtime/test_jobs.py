@@ -161,10 +161,15 @@ def test_the_budget_of_bad_records_is_for_the_whole_job(place):
     assert "met 3 bad records, and --max-bad-records allows 2" in message
 
 
-def test_slow_records_are_progress(embedded):
-    source = (
-        "def slow(offset, line):\n    time.sleep(0.5)\n    yield from ()\njob = Job(mapper=slow)"
-    )
+def test_slow_imports_and_slow_records_are_no_stall(embedded):
+    source = """
+    if "/code/" in __file__:
+        time.sleep(2.5)
+    def slow(offset, line):
+        time.sleep(0.5)
+        yield from ()
+    job = Job(mapper=slow)
+    """
     Run(embedded, source, "a\n" * 8, settings={"timeout_ms": 2000}).succeeds()
 
 
