@@ -82,7 +82,9 @@ class _Submit(click.Command):
 @_with_options
 @click.pass_obj
 def command(arguments: list[str], /, target: str, **given: Any) -> None:
-    _submit(lambda site, defines: load(site, target, arguments, defines, given["requirements"]), **given)
+    _submit(
+        lambda site, defines: load(site, target, arguments, defines, given["requirements"]), **given
+    )
 
 
 def job_command(job: Job) -> click.Command:

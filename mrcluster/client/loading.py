@@ -11,7 +11,13 @@ from mrcluster.job.loading import Loaded, load_with
 from mrcluster.proto.job_pb2 import Requirements
 
 
-def load(site: Site, target: str, arguments: Sequence[str], defines: Mapping[str, str], requirements: FilePath | None) -> Loaded:
+def load(
+    site: Site,
+    target: str,
+    arguments: Sequence[str],
+    defines: Mapping[str, str],
+    requirements: FilePath | None,
+) -> Loaded:
     """Install the requirements here only if the job can't be imported without them."""
     try:
         return load_with(target, arguments, defines)
