@@ -1,6 +1,7 @@
 """The five kinds of process, and how each is started and asked whether it is there."""
 
 import math
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -80,6 +81,7 @@ def start(role: str, settings: Settings, place: Placement) -> Service:
             slots=engine.slots or math.ceil(machine.slots / place.share),
             memory_mb=engine.memory_mb or machine.memory_mb // place.share,
         )
+    os.environ["AIOHTTP_NO_EXTENSIONS"] = "1"  # See `pyhdfs_lite.webhdfs.gateway`.
     from mrcluster.web.server import WebServer
 
     return WebServer(settings, place.listen)

@@ -1,10 +1,13 @@
 """Write one file as a stream."""
 
 import io
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from pyhdfs_lite.blocks import SMALL_BYTES
+from pyhdfs_lite.client.spool import Spool
 from pyhdfs_lite.client.upload import SMALL_BATCH_BLOCKS, SMALL_BATCH_BYTES, Upload
 from pyhdfs_lite.client.values import FileStatus
 from pyhdfs_lite.proto import namenode_pb2 as pb
@@ -18,7 +21,7 @@ class FileWriter(io.BufferedIOBase):
     """Nothing shows in the store until `close` returns; then all of it does, and `status` is set.
 
     `abort`, an exception in a `with` block, a failed `write` and garbage collection all publish
-    nothing. It holds at most two blocks in memory: one being sent, and one being filled.
+    nothing. It spools at most two blocks: one being sent, and one being filled.
     """
 
     def __init__(self, upload: Upload, file: pb.NewFile) -> None:
@@ -29,7 +32,8 @@ class FileWriter(io.BufferedIOBase):
         self._unit_bytes = size = upload.block_size
         if size <= SMALL_BYTES:
             self._unit_bytes *= min(SMALL_BATCH_BLOCKS, SMALL_BATCH_BYTES // size)
-        self._frames: list[bytes] = []
+        self._frames = Spool()
+        self._failure: BaseException | None = None
         self._tail = bytearray()
         self._written = 0
         self._room = 0  # What the tail can surely take without filling a frame.
@@ -67,9 +71,10 @@ class FileWriter(io.BufferedIOBase):
                 if room == unit_room:
                     self._wait()
                     self._sending = self._sender.submit(self._send, self._frames)
-                    self._frames = []
-        except BaseException:
+                    self._frames = Spool()
+        except BaseException as error:
             self.abort()
+            self._failure = error
             raise
         return size
 
@@ -77,27 +82,37 @@ class FileWriter(io.BufferedIOBase):
         if self._sending:
             self._sending.result()
 
-    def _send(self, frames: list[bytes]) -> None:
-        size, step = sum(map(len, frames)), self._upload.block_size
-        if min(size, step) > SMALL_BYTES:
-            self._file.blocks.append(self._upload.send(lambda: frames, size))
-        elif data := b"".join(frames):
-            contents = [data[at : at + step] for at in range(0, size, step)]
-            self._file.blocks.extend(self._upload.send_small(contents))
+    def _send(self, frames: Spool, tail: bytes = b"") -> None:
+        size, step = frames.size + len(tail), self._upload.block_size
+
+        def whole() -> Iterator[bytes]:
+            return chain(frames, [tail] if tail else [])
+
+        try:
+            if min(size, step) > SMALL_BYTES:
+                self._file.blocks.append(self._upload.send(whole, size))
+            elif data := b"".join(whole()):
+                contents = [data[at : at + step] for at in range(0, size, step)]
+                self._file.blocks.extend(self._upload.send_small(contents))
+        finally:
+            frames.release()
 
     def close(self) -> None:
+        if failure := self._failure:  # Returning would say that the file is stored.
+            self._failure = None
+            raise failure
         if self.closed:
             return
         try:
             self._wait()
-            self._send([*self._frames, bytes(self._tail)] if self._tail else self._frames)
+            self._send(self._frames, bytes(self._tail))
             [self.status] = self._upload.finish([self._file])
         finally:
             self.abort()
 
     def abort(self) -> None:
         super().close()
-        self._frames = []
+        self._frames, self._failure = Spool(), None
         self._upload.abort()
         self._sender.shutdown(wait=False)
 

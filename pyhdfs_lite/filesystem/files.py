@@ -2,6 +2,8 @@
 
 import io
 import sys
+import threading
+import traceback
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +11,7 @@ from fsspec.spec import AbstractBufferedFile
 
 from pyhdfs_lite.client.reader import FileReader
 from pyhdfs_lite.client.writer import FileWriter
+from pyhdfs_lite.errors import UploadLostError
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -24,16 +27,19 @@ class Reader(AbstractBufferedFile):  # type: ignore[misc]
         self, fs: Any, reader: FileReader, details: dict[str, Any], **options: Any
     ) -> None:
         self._reader, self._details = reader, details
+        self._lock = threading.Lock()  # fsspec's `background` cache fetches on a second thread.
         options.setdefault("cache_type", "none")
         super().__init__(fs, details["name"], "rb", **options | {"size": reader.size})
 
     def _fetch_range(self, start: int, end: int) -> bytes:
-        self._reader.seek(start)
-        return self._reader.read(max(end - start, 0))
+        with self._lock:
+            self._reader.seek(start)
+            return self._reader.read(max(end - start, 0))
 
     def readline(self, size: int | None = -1) -> bytes:
-        self._reader.seek(self.loc)
-        line = self._reader.readline(size)
+        with self._lock:
+            self._reader.seek(self.loc)
+            line = self._reader.readline(size)
         self.loc += len(line)
         return line
 
@@ -43,6 +49,12 @@ class Reader(AbstractBufferedFile):  # type: ignore[misc]
             self._reader.close()
 
 
+def _in_finalizer() -> bool:
+    """Whether the caller is cleaning up after something that was dropped."""
+    names = (frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe()))
+    return sys.is_finalizing() or "__del__" in names
+
+
 class Writer(io.BufferedIOBase):
     """Publishes the file when it is closed, unless the write ended in an exception.
 
@@ -50,6 +62,9 @@ class Writer(io.BufferedIOBase):
     out of a failure, without saying so. So `close` looks for an exception that has begun since the
     file was opened. If there is one, it discards the file and raises that exception again: that
     changes nothing for a `with` or a `finally`, and tells a caller who meant to keep the data.
+
+    A wrapper that is dropped, such as pyarrow's `ParquetWriter`, closes it too, perhaps long after
+    the failure. That counts as never closed.
     """
 
     def __init__(
@@ -61,6 +76,7 @@ class Writer(io.BufferedIOBase):
         self._sink: Any = writer
         self._exception_at_open = sys.exception()
         self._dropped = False
+        self._opened_in_finalizer = _in_finalizer()
         if compression:
             from fsspec.compression import compr
 
@@ -81,7 +97,7 @@ class Writer(io.BufferedIOBase):
     def close(self) -> None:
         if self.closed:
             return
-        if self._dropped:
+        if self._dropped or (_in_finalizer() and not self._opened_in_finalizer):
             self.__del__()
         elif (error := sys.exception()) is not None and error is not self._exception_at_open:
             self.discard()
@@ -94,9 +110,14 @@ class Writer(io.BufferedIOBase):
     def commit(self) -> None:
         """Publish what has been written, whatever exception is being handled."""
         try:
+            if self._dropped:
+                return
+            if not (self.closed or self.autocommit) and self.fs._intrans:
+                # A wrapper may still hold the end of the data.
+                raise UploadLostError(self.name, "It was still open when its transaction ended")
             if not self._writer.closed:
                 self._sink.close()
-                self._writer.close()
+            self._writer.close()
         finally:
             self.discard()
 
@@ -118,6 +139,7 @@ class Writer(io.BufferedIOBase):
     def __del__(self) -> None:
         # The collector may run inside any lock, so this makes no call. The lease runs out instead.
         if not self.closed:
+            self._dropped = True
             super().close()
             if not self._writer.closed:
                 message = f"{self.name} was never closed, so what was written to it is discarded."

@@ -2,12 +2,16 @@
 
 Mount it at `/webhdfs`. Serve it with `auto_decompress=False`, or an upload sent with a
 `Content-Encoding` is stored changed, and with no access log, since URLs hold the token.
+
+Set `$AIOHTTP_NO_EXTENSIONS` before aiohttp is imported. Hadoop's client leaves letters beyond ASCII
+unescaped in a URL, which aiohttp's parser in C refuses and its parser in Python takes.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from aiohttp import http_parser, web, web_protocol
+from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from pyhdfs_lite import errors
@@ -15,6 +19,7 @@ from pyhdfs_lite.client import Client
 from pyhdfs_lite.webhdfs import namespace, streams, tokens
 from pyhdfs_lite.webhdfs.call import SECOND_STEP, Call, UnsupportedError
 
+MAX_UPLOADS = 512
 _THREADS = 32
 _WRITES = {("PUT", "CREATE"), ("POST", "APPEND")}
 _STREAMS = {("GET", "OPEN"): streams.send_file} | dict.fromkeys(_WRITES, streams.receive_file)
@@ -67,9 +72,7 @@ def _unknown(call: Call) -> UnsupportedError:
 
 
 def application(client: Client, token: str) -> web.Application:
-    # Hadoop's client leaves letters beyond ASCII unescaped in a URL. aiohttp's parser in C refuses
-    # that, its parser in Python does not, and it has no option to choose between them.
-    web_protocol.HttpRequestParser = http_parser.HttpRequestParserPy  # type: ignore[attr-defined]
+    uploads = asyncio.Semaphore(MAX_UPLOADS)
     pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="webhdfs")
 
     async def guarded(
@@ -94,6 +97,13 @@ def application(client: Client, token: str) -> web.Application:
 
     async def dispatch(call: Call) -> web.StreamResponse:
         key = call.request.method, call.op
+        if key in _WRITES:
+            if uploads.locked():  # To wait would deadlock a client that feeds its uploads in turn.
+                raise errors.UnavailableError(
+                    f"The gateway takes {MAX_UPLOADS} uploads at once. Try again when one is done."
+                )
+            async with uploads:
+                return await _STREAMS[key](call, pool)
         if key in _STREAMS:
             return await _STREAMS[key](call, pool)
         if key not in namespace.OPERATIONS:

@@ -62,10 +62,11 @@ async def send_file(call: Call, pool: Executor) -> web.StreamResponse:
     await response.prepare(call.request)
     try:
         while taken:
-            for piece in taken:
-                await response.write(piece)
+            async with asyncio.timeout(IDLE_S):
+                for piece in taken:
+                    await response.write(piece)
             taken = await blocking(pool, _take, pieces)
-    except OSError as error:
+    except (OSError, errors.ClusterError) as error:
         if isinstance(error, errors.ClusterError):
             log.warning("A download was cut short: %s", error)
         # The status has gone out. Only a body that stops short still tells the client.
@@ -125,6 +126,7 @@ async def receive_file(call: Call, pool: Executor) -> web.StreamResponse:
     try:
         while received:
             await blocking(pool, writer.write, b"".join(received))
+            received.clear()
             received = await receive()
         await blocking(pool, writer.close)
     except BaseException:

@@ -2,13 +2,16 @@ import gc
 import gzip
 import pickle
 import random
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import fsspec
 import pytest
 
 import pyhdfs_lite
-from pyhdfs_lite.errors import UnavailableError
+from pyhdfs_lite.client import spool
+from pyhdfs_lite.errors import StorageError, UnavailableError, UploadLostError
 from tests.shell.helpers import ODD_NAMES, local_tree, make_tree, store_tree
 
 pytestmark = pytest.mark.slow
@@ -48,6 +51,15 @@ def test_an_open_file_stays_as_it_was(fs, root):
     with fs.open(f"{root}/f") as file:
         fs.pipe(f"{root}/f", b"new and longer")
         assert file.read() == b"old"
+
+
+def test_fetches_on_two_threads_each_get_their_own_range(fs, root):
+    data = random.Random(0).randbytes(1 << 20)
+    fs.pipe(f"{root}/f", data)
+    starts = range(0, len(data), 70_000)
+    with fs.open(f"{root}/f") as file, ThreadPoolExecutor(2) as pool:
+        fetched = pool.map(lambda start: file.cache.fetcher(start, start + 70_000), starts)
+        assert b"".join(fetched) == data
 
 
 def test_append_creates_and_adds(fs, root):
@@ -123,6 +135,64 @@ def test_pandas_publishes_nothing_when_it_fails(fs, root):
     frame = pandas.DataFrame({"a": [1, 2, Unprintable()]})
     with pytest.raises(ArithmeticError):
         frame.to_csv(f"dfs://{root}/f.csv", chunksize=1)
+    assert fs.ls(root) == []
+
+
+def test_a_parquet_writer_that_fails_or_is_dropped_publishes_nothing(fs, root):
+    import pyarrow
+    from pyarrow.parquet import ParquetWriter
+
+    table, path = pyarrow.table({"a": [1]}), f"{root}/f"
+    fs.pipe(path, b"old")
+    with pytest.raises(ArithmeticError), ParquetWriter(path, table.schema, fs) as writer:
+        writer.write_table(table)
+        raise ArithmeticError
+    writer = ParquetWriter(path, table.schema, fs)
+    writer.write_table(table)
+    with pytest.warns(RuntimeWarning, match="never closed"):
+        del writer
+        gc.collect()
+    assert fs.cat(path) == b"old"
+
+
+def test_writers_past_their_memory_use_temporary_files(fs, client, root, monkeypatch):
+    gc.collect()  # Writers that other tests dropped give their memory back to the real allowance.
+    monkeypatch.setattr(spool, "_allowance", allowance := deque([None] * 3))
+    data = random.Random(0).randbytes(2_500_000)
+    sizes = [20_000, 300_000, 1 << 20, 64 << 20]
+    writers = [client.create(f"{root}/{size}", block_size=size) for size in sizes]
+    for at in range(0, len(data), 100_000):
+        for writer in writers:
+            writer.write(data[at : at + 100_000])
+    assert sum(len(writer._frames._held) for writer in writers) <= 3
+    for writer in writers:
+        writer.close()
+    assert store_tree(client, root) == {str(size): data for size in sizes}
+    assert len(allowance) == 3
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_close_does_not_succeed_after_a_failed_write(fs, root, monkeypatch, tmp_path, compression):
+    monkeypatch.setattr(spool, "_allowance", deque(maxlen=0))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    file = fs.open(f"{root}/f", "wb", compression=compression)
+    with pytest.raises(StorageError, match="TMPDIR"):
+        file.write(random.Random(0).randbytes(1 << 20))
+    with pytest.raises(StorageError):
+        file.close()
+    assert fs.ls(root) == []
+
+
+def test_a_transaction_publishes_neither_an_open_file_nor_a_failed_one(fs, root):
+    with pytest.raises(UploadLostError, match="still open"), fs.transaction:
+        file = fs.open(f"{root}/open", "w")
+        file.write("still in the text wrapper")
+    with pytest.raises(LookupError), fs.transaction, ThreadPoolExecutor(1) as pool:
+        file = fs.open(f"{root}/failed", "wb")
+        try:
+            raise LookupError
+        finally:
+            pool.submit(file.close).result()
     assert fs.ls(root) == []
 
 

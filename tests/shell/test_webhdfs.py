@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import random
 import shutil
@@ -10,8 +11,9 @@ import fsspec
 import hdfs
 import pytest
 import requests
+from aiohttp import test_utils
 
-from pyhdfs_lite.webhdfs import namespace
+from pyhdfs_lite.webhdfs import gateway, namespace
 from tests.shell.helpers import ODD_NAMES, local_tree, make_tree, store_tree
 from tests.store.cluster import eventually
 from tests.support import require
@@ -96,6 +98,42 @@ def test_an_aborted_upload_changes_nothing(make_mr_cluster):
             eventually(lambda: own.client.admin.report().open_uploads == 1)
         eventually(lambda: own.client.admin.report().open_uploads == 0)
         assert store_tree(own.client, "/d") == {"f": b"old"}
+
+
+def test_a_url_may_hold_unescaped_letters_as_hadoops_client_sends_them(cluster, client, root):
+    client.write_bytes(f"{root}/é", b"found")
+    url = urlsplit(cluster.web_url)
+    target = f"/webhdfs/v1{root}/é?op=OPEN&delegation={cluster.token}"
+    with socket.create_connection((url.hostname, url.port)) as link, link.makefile("rb") as reply:
+        link.sendall(f"GET {target} HTTP/1.0\r\n\r\n".encode())
+        assert reply.read().endswith(b"\r\n\r\nfound")
+
+
+def test_an_upload_past_the_limit_is_refused_and_the_others_go_on(client, root, monkeypatch):
+    monkeypatch.setattr(gateway, "MAX_UPLOADS", 1)
+
+    async def scenario():
+        refused = asyncio.Event()
+
+        async def body():
+            yield b"a"
+            await refused.wait()
+            yield b"b"
+
+        server = test_utils.TestServer(gateway.application(client, "token"))
+        async with test_utils.TestClient(server) as http:
+
+            async def create(name, data):
+                url = f"/v1{root}/{name}?op=CREATE&delegation=token"
+                async with http.put(url, data=data) as reply:
+                    refused.set()
+                    return reply.status
+
+            both = await asyncio.gather(create("one", body()), create("two", body()))
+            return sorted(both), await create("later", b"c")
+
+    assert asyncio.run(scenario()) == ([201, 503], 201)
+    assert sorted(store_tree(client, root).values()) == [b"ab", b"c"]
 
 
 def test_a_download_that_fails_midway_does_not_look_complete(cluster, client, call, root):
