@@ -6,6 +6,7 @@ once. Small files then travel in batches, and large ones side by side.
 
 import errno
 import os
+import re
 import stat
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +17,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO, Generic, NamedTuple, TypeVar
 
-from pyhdfs_lite import errors, paths
+from pyhdfs_lite import disk, errors, paths
 from pyhdfs_lite.client import Client, FileStatus, NewFile
 
 S = TypeVar("S")
@@ -24,6 +25,7 @@ LocalPath = str | os.PathLike[str]
 
 _BATCHED_BYTES = 1 << 20
 _THREADS = 3
+_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr)|/(?:dev|proc/self)/fd/([0-9]{1,9})")
 
 
 class _Step(NamedTuple, Generic[S]):
@@ -77,17 +79,22 @@ class Transfer:
         self._keep_in_store(folders)
 
     def download(self, pairs: Iterable[tuple[FileStatus, LocalPath]]) -> None:
-        steps = [s for source, to in pairs for s in self._walk_store(source, os.path.abspath(to))]
+        # Not `abspath`, which takes `link/..` for another folder than the system does.
+        targets = ((source, str(Path(to).absolute())) for source, to in pairs)
+        steps = [step for pair in targets for step in self._walk_store(*pair)]
         existing = [os.path.isdir(s.target) if os.path.lexists(s.target) else None for s in steps]
         folders, files = self._admit(steps, existing)
-        for folder in {*(s.target for s in folders), *(os.path.dirname(s.target) for s in files)}:
+        for step in folders:
+            # A private folder is private while it fills, too.
+            os.makedirs(step.target, step.mode | 0o700 if self.preserve else 0o777, exist_ok=True)
+        for folder in {os.path.dirname(step.target) for step in files}:
             os.makedirs(folder, exist_ok=True)
         small, large = _by_size(files)
         for step, pieces in zip(small, contents(self.client, _sources(small)), strict=True):
             self._save(step, pieces)
         self._in_parallel(self._save, large)
         for step in reversed(folders):
-            self._keep_locally(step, step.target)
+            self._keep_locally(step)
 
     def copy(self, pairs: Iterable[tuple[FileStatus, str]]) -> None:
         steps = list[_Step[FileStatus]]()
@@ -212,9 +219,10 @@ class Transfer:
 
     def _save(self, step: _Step[FileStatus], pieces: Iterable[bytes]) -> None:
         with self._one_path():
-            with saving(step.target, overwrite=self.overwrite) as file:
+            _, mode = self._kept(step)
+            with saving(step.target, overwrite=self.overwrite, mode=mode) as file:
                 file.writelines(self._counted(pieces))
-            self._keep_locally(step, step.target)
+            self._keep_locally(step)
 
     def _in_parallel(
         self,
@@ -254,10 +262,10 @@ class Transfer:
         for step in folders if self.preserve else ():
             self.client.set_attributes(step.target, modified_ms=step.modified_ms, mode=step.mode)
 
-    def _keep_locally(self, step: _Step[S], path: str) -> None:
-        if self.preserve:
-            os.utime(path, ns=(step.modified_ms * 1_000_000,) * 2)
-            os.chmod(path, step.mode)
+    def _keep_locally(self, step: _Step[S]) -> None:
+        if self.preserve and (step.is_dir or os.path.isfile(step.target)):
+            os.utime(step.target, ns=(step.modified_ms * 1_000_000,) * 2)
+            os.chmod(step.target, step.mode)
 
 
 def nesting_error(source: str, target: str) -> errors.PathError | None:
@@ -285,12 +293,18 @@ def contents(client: Client, files: Sequence[FileStatus]) -> Iterator[Iterable[b
 
 
 @contextmanager
-def saving(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
+def saving(path: str, *, overwrite: bool, mode: int | None = None) -> Iterator[BinaryIO]:
     """Write a local file that appears, or replaces another, only if the block ends cleanly.
 
     A link is written through, a device such as `/dev/null` is written to, and a file that is
-    replaced keeps its mode.
+    replaced keeps its mode unless `mode` is given.
     """
+    if named := _DESCRIPTOR.fullmatch(path):
+        # After `>> log` this is a link to the log, which must be neither replaced nor emptied.
+        descriptor = {"stdout": 1, "stderr": 2}.get(named[1]) or int(named[2])
+        with open(descriptor, "wb", closefd=False) as stream:
+            yield stream
+        return
     old = None
     with suppress(FileNotFoundError):
         old = os.stat(path)
@@ -300,11 +314,17 @@ def saving(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
         return
     real = os.path.realpath(path) if old else path
     partial = os.path.join(os.path.dirname(real), f".{os.urandom(8).hex()}.partial")
+    if old and mode is None:
+        mode = stat.S_IMODE(old.st_mode)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
     try:
-        with open(partial, "xb") as file:
-            if old:
-                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+        with open(os.open(partial, flags, 0o666 if mode is None else 0o600), "wb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
             yield file
+            if old:  # Or a power cut could leave neither version.
+                file.flush()
+                disk.sync(file.fileno())
         if not overwrite and os.path.lexists(path):
             raise errors.AlreadyExistsError(path)
         os.replace(partial, real)

@@ -51,6 +51,7 @@ def report(shell: Shell, as_json: bool) -> None:
         "Corrupt replicas": found.corrupt_replicas,
         "Unknown replicas": found.unknown_replicas,
         "Open uploads": found.open_uploads,
+        "Snapshot lag": f"{found.snapshot_lag_s:.0f} s",
     }.items():
         shell.print(f"{name}: {value}")
     for state in ("live", "stale", "dead", "foreign"):
@@ -78,7 +79,7 @@ def _row(node: pb.DatanodeReport) -> tuple[object, ...]:
 def decommission(shell: Shell, node: str, cancel: bool, no_wait: bool) -> None:
     """Copy NODE's blocks to other datanodes, and return when it can be stopped.
 
-    A node that is dead is forgotten.
+    A node that is dead is no longer waited for, or warned about.
     """
     shell.client.admin.decommission(node, cancel=cancel)
     if cancel or no_wait:
@@ -86,11 +87,18 @@ def decommission(shell: Shell, node: str, cancel: bool, no_wait: bool) -> None:
     said = set[str]()
     while True:
         found = shell.client.admin.report()
-        service = next((each.service for each in found.datanodes if each.name == node), None)
-        if service == "in service":
+        about = next((each for each in found.datanodes if each.name == node), None)
+        if not about:
+            raise errors.ClusterError(f"{node} has changed its name. See `dfs admin report`.")
+        if about.service == "in service":
             raise errors.ClusterError(f"{node} was put back in service. Do not stop it.")
-        if service != "decommissioning":
-            return shell.say(f"{node} can be stopped." if service else f"{node} is forgotten.")
+        if about.service == "decommissioned":
+            return shell.say(f"{node} can be stopped.")
+        if about.state == "dead":
+            raise errors.ClusterError(
+                f"{node} is dead, and may hold the only replicas of {found.missing_blocks} missing "
+                "blocks. Keep its disk, and start it if you can. `dfs fsck /` lists the files."
+            )
         for message in (
             f"Copying the blocks of {node}. Ctrl-C leaves that running.",
             *found.warnings,

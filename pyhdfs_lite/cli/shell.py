@@ -69,6 +69,8 @@ PATH = StorePath()
 
 
 def local_path(argument: str) -> str:
+    if not argument:  # An unset variable, most likely. It must not stand for the current folder.
+        raise errors.InvalidPathError("''", "The path is empty")
     return re.sub(r"^file:(//)?(?=/)", "", argument)
 
 

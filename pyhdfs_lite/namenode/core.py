@@ -164,7 +164,7 @@ class Core:
         if live >= least:
             return (
                 f"{need} with free space, and {with_room} of {live} have it. Free some with "
-                "`dfs rm -skipTrash` or `dfs expunge`, or add a datanode."
+                "`dfs rm -skipTrash` or `dfs expunge -immediate`, or add a datanode."
             )
         return f"{need}, and {live} can take it. `dfs admin report` shows which are down."
 

@@ -94,7 +94,7 @@ def report(core: Core) -> pb.ClusterReport:
             address=node.about.address,
             rack=node.rack,
             state="dead" if node.dead else "live" if blocks.is_live(node) else "stale",
-            service=_service(core, node),
+            service=_service(core, node, reply.missing_blocks),
             used_bytes=node.used_bytes,
             free_bytes=node.free_bytes,
             replicas=len(node.replicas),
@@ -110,10 +110,12 @@ def report(core: Core) -> pb.ClusterReport:
     return reply
 
 
-def _service(core: Core, node: Node) -> str:
+def _service(core: Core, node: Node, missing_blocks: int) -> str:
     if not node.leaving:
         return "in service"
-    needed = not (node.listed or node.dead) or any(
+    if node.dead:  # What it held is forgotten, so any missing block may be on its disk.
+        return "decommissioning" if missing_blocks else "decommissioned"
+    needed = not node.listed or any(
         sum(core.map.is_live(n) and not n.leaving for n in block.holders) < (block.replication or 2)
         for block in node.replicas.values()
     )
@@ -126,7 +128,7 @@ def _warnings(core: Core, report: pb.ClusterReport) -> list[str]:
         warnings.append(
             "The namenode's database is older than the snapshot on a datanode, so it trims nothing "
             "and sends no snapshots. Run `dfs admin restore --force` to get the newer namespace, "
-            "or `dfs admin purge` to keep this one."
+            "or `dfs admin purge --force` to keep this one."
         )
     if report.missing_blocks:
         warnings.append(
@@ -136,7 +138,7 @@ def _warnings(core: Core, report: pb.ClusterReport) -> list[str]:
     if report.unknown_replicas:
         warnings.append(
             f"{report.unknown_replicas} replicas were written after this namespace was saved, and "
-            "are kept. If no newer backup exists, `dfs admin purge` frees their space."
+            "are kept. If no newer backup exists, `dfs admin purge --force` deletes them."
         )
     usable = len(core.map.usable())
     if report.under_replicated_blocks and usable < report.replication:

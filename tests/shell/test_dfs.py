@@ -18,6 +18,7 @@ from crc32c import crc32c
 
 from pyhdfs_lite import cli
 from pyhdfs_lite.cli import formats
+from pyhdfs_lite.transfer import Transfer
 from tests.shell.helpers import ODD_NAMES, dfs, local_tree, make_tree, store_tree
 from tests.store.cluster import eventually
 
@@ -167,6 +168,42 @@ def test_get_writes_through_a_link_and_keeps_the_mode(client, root, here):
     dfs("get", "-f", f"{root}/f", "link")
     assert os.path.islink("link") and Path("private").read_bytes() == b"new"
     assert os.stat("private").st_mode & 0o777 == 0o600
+
+
+@slow
+def test_get_touches_no_local_file_but_its_target(client, root, here):
+    client.write_bytes(f"{root}/f", b"new")
+    make_tree(".", {"f": b"mine", "log": b"old ", "far/away": None})
+    os.symlink("far/away", "link")
+    assert "empty" in dfs("get", "-f", root, "", code=1).err
+    dfs("get", "-f", f"{root}/f", "link/../f")
+    assert (Path("f").read_bytes(), Path("far/f").read_bytes()) == (b"mine", b"new")
+    with open("log", "ab") as log:
+        dfs("getmerge", root, f"/dev/fd/{log.fileno()}")
+    assert Path("log").read_bytes() == b"old new"
+
+
+@slow
+def test_a_private_tree_is_private_while_it_arrives(client, root, here):
+    client.write_bytes(f"{root}/f", b"secret")
+    client.set_attributes(root, mode=0o700)
+    client.set_attributes(f"{root}/f", mode=0o600)
+    modes = []
+
+    def look(_):
+        modes.extend(path.stat().st_mode & 0o777 for path in sorted(here.rglob("*")))
+
+    Transfer(client, preserve=True, on_bytes=look).download([(client.stat(root), "out")])
+    assert modes == [0o700, 0o600]
+
+
+@slow
+def test_a_dead_node_that_may_hold_the_only_replica_is_not_let_go(make_mr_cluster):
+    own = make_mr_cluster(nodes=1, replication=1, settings={"store.dead_s": 3})
+    own.client.write_bytes("/f", b"only copy")
+    [node] = own.nodes
+    own.kill("datanode", node)
+    assert "Keep its disk" in dfs("admin", "decommission", node, code=1).err
 
 
 @slow
