@@ -29,6 +29,7 @@ from xxhash import xxh3_64_intdigest
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import EmitError, Integers
+from mrcluster.columns.sorting import words
 
 MAX_DEPTH = 100
 _OTHER, _END = b"\xf8", b"\0"
@@ -86,7 +87,17 @@ def encode_fields(fields: Sequence[pa.Array], descending: bool) -> pa.Array:
 
 
 def hash_partitions(encoded: pa.Array, partitions: int) -> Integers:
-    hashes = np.fromiter(map(xxh3_64_intdigest, col.to_objects(encoded)), np.uint64, len(encoded))
+    """Up to 16 bytes are stirred in numpy, as SplitMix64 does. Longer keys take a call of XXH3."""
+    at, lengths = words(encoded)
+    hashes = lengths.astype(np.uint64)
+    for depth in (0, 8):
+        hashes += at(depth)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            hashes ^= hashes >> np.uint64(shift)
+            hashes *= np.uint64(factor)
+    long = np.flatnonzero(lengths > 16)
+    rows = col.to_objects(encoded.take(long))
+    hashes[long] = np.fromiter(map(xxh3_64_intdigest, rows), np.uint64, len(rows))
     return (hashes % np.uint64(partitions)).astype(np.int64)
 
 

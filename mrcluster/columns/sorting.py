@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -58,16 +59,27 @@ def surely_distinct(array: pa.Array) -> bool:
     return True
 
 
-def _prefixes(encoded: pa.Array) -> NDArray[np.uint64]:
-    """Each row's first 8 bytes after those that all rows share, padded with zeros."""
+def words(encoded: pa.Array) -> tuple[Callable[[int], NDArray[np.uint64]], NDArray[np.int32]]:
+    """A way to get the 8 bytes at a depth in each row, padded with zeros; and the rows' lengths."""
     offsets, data = to_offsets(encoded)
     padded = np.concatenate([data, np.zeros(_LONGEST_SHARED + 16, np.uint8)])
-    words = np.ndarray(len(padded) - 7, np.uint64, padded, 0, 1)
+    everywhere = np.ndarray(len(padded) - 7, np.uint64, padded, 0, 1)
     starts, lengths = offsets[:-1].astype(np.int64), np.diff(offsets)
+
+    def at(depth: int) -> NDArray[np.uint64]:
+        found: NDArray[np.uint64] = everywhere[starts + depth].view(">u8").astype(np.uint64)
+        found &= _MASKS[np.clip(lengths - depth, 0, 8)]
+        return found
+
+    return at, lengths
+
+
+def _prefixes(encoded: pa.Array) -> NDArray[np.uint64]:
+    """Each row's first 8 bytes after those that all rows share."""
+    at, lengths = words(encoded)
     depth = 0
     while True:
-        prefixes: NDArray[np.uint64] = words[starts + depth].view(">u8").astype(np.uint64)
-        prefixes &= _MASKS[np.clip(lengths - depth, 0, 8)]
+        prefixes = at(depth)
         shared = (64 - int(prefixes.min() ^ prefixes.max()).bit_length()) // 8
         if not shared or depth + 8 >= min(lengths.max(), _LONGEST_SHARED):
             return prefixes

@@ -23,7 +23,8 @@ from mrcluster.formats.streams import Reader
 from mrcluster.job.errors import InputError, JobDefinitionError
 from mrcluster.job.settings import JobSettings
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 256 << 10
+"""Small enough that a batch stays in the processor's cache while it is mapped."""
 _LF, _CR = 10, 13
 
 Ends = tuple[Integers, Integers]

@@ -76,15 +76,23 @@ def test_keys_stay_in_their_partitions():
     keys = ["hello", "é", b"raw", 7, 2.5, None, ("a", 1), date(2020, 2, 29)]
     encoded = key_codec.encode(key_codec.from_objects(keys))
     assert key_codec.hash_partitions(encoded, 1000).tolist() == [
-        389,
-        795,
-        527,
-        503,
-        119,
-        693,
+        610,
+        253,
+        759,
+        719,
+        98,
+        909,
         475,
-        394,
+        488,
     ]
+
+
+@pytest.mark.parametrize("make", [int, (1024).__mul__, str, "{:016}".format, "{:030}".format])
+@pytest.mark.parametrize("partitions", [2, 7, 16])
+def test_similar_keys_spread_evenly(make, partitions):
+    encoded = key_codec.encode(key_codec.from_objects(list(map(make, range(20_000)))))
+    shares = np.bincount(key_codec.hash_partitions(encoded, partitions)) * partitions / 20_000
+    assert len(shares) == partitions and np.allclose(shares, 1, atol=0.12)
 
 
 def test_a_named_tuple_equals_a_tuple():
