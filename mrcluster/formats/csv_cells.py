@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
+from unicodedata import category
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -114,6 +115,11 @@ class Spelling:
             )
         if not readings:
             what = "a whole number" if kind is int else "a number"
+            if sign := next((each for each in cell if category(each) == "Sc" or each == "%"), ""):
+                raise ValueError(
+                    f"{cell!r} has the unit {sign}, which may differ from row to row. For this "
+                    "column, give a function in `types` that converts the text."
+                )
             mark = f" with the decimal mark {self.decimal!r}" if {*cell} & {*",."} else ""
             raise ValueError(f"{cell!r} is not {what}{mark if self.decimal else ''}.")
         return readings.pop()

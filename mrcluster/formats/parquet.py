@@ -83,6 +83,9 @@ class Parquet(InputFormat, OutputFormat):
             raise JobDefinitionError(f"Parquet can't use {codec}, only {', '.join(_CODECS)}.")
         return _Writer(self, write, codec)
 
+    def part_name(self, output: str, kind: str, index: int) -> str:
+        return f"{super().part_name(output, kind, index)}.parquet"
+
     def read_back(self, part: Part) -> Iterator[tuple[Any, Any]]:
         for batch in Parquet().batches(part):
             yield from rows_as_pairs(col.to_objects(batch.values))

@@ -136,6 +136,7 @@ def test_types(kind, separator, cells, expected, size):
         (b"PK\3\4...", {}, "Save it as CSV"),
         ("a,b\n1,2\n", {"columns": ["c"]}, "no column 'c'"),
         ("a,b\n1,2\nx,3\n", {"types": {"a": int}}, "input:3.*Column a: 'x' is not a whole number"),
+        ("a,b\n$1.50,2\n", {"types": {"a": float}}, r"has the unit \$.*function in `types`"),
         ("a,b\n1.5,2\n", {"types": {"a": int}}, "not a whole number"),
         ("a;b\n1,234;2\n", {"types": {"a": float}}, "could be 1.234 or 1234.0.*decimal="),
         ("a,b\n01/02/2020,2\n", {"types": {"a": date}}, "day first or month first"),

@@ -154,7 +154,7 @@ def test_the_columns_of_a_table():
 
 def test_parquet_types():
     result = written([("a", 1)], formats.Parquet(columns=["w", "n"], types={"n": pa.int8()}))
-    assert pq.read_schema(io.BytesIO(result.files["part-m-00000"])).types == [
+    assert pq.read_schema(io.BytesIO(result.files["part-m-00000.parquet"])).types == [
         pa.string(),
         pa.int8(),
     ]
