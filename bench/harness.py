@@ -45,6 +45,16 @@ class Ratio:
 
 
 @dataclass
+class Figure:
+    """A result that is no time. Its name follows the number, as in `12 bytes for each file`."""
+
+    name: str
+    value: float
+    at_least: float | None
+    at_most: float | None
+
+
+@dataclass
 class Bench:
     data: Path
     scratch: Path
@@ -74,6 +84,7 @@ class Table:
     read: Callable[[Path], object]
     rows: list[Row] = field(default_factory=list)
     ratios: list[Ratio] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
 
     def add(self, name: str, run: Contender, peer: str = "") -> Timing | None:
         """Time a run and check its output. The row of a `peer` is subject to `--peers`."""
@@ -107,6 +118,11 @@ class Table:
         if over in seconds and under in seconds:
             value = seconds[over] / seconds[under]
             self.ratios.append(Ratio(over, under, value, at_least, at_most))
+
+    def figure(
+        self, name: str, value: float, at_least: float | None = None, at_most: float | None = None
+    ) -> None:
+        self.figures.append(Figure(name, value, at_least, at_most))
 
     def _run_and_check(self, run: Contender) -> Timing:
         folder = Path(tempfile.mkdtemp(dir=self.bench.scratch))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from bench.harness import CORES, Ratio, Table
+from bench.harness import CORES, Figure, Ratio, Table
 
 FORMAT = 1
 PACKAGES = {"mrcluster", "pyarrow", "grpcio", "pyspark", "dask", "duckdb", "mrjob", "madoop"}
@@ -26,14 +26,15 @@ def render(table: Table) -> str:
             figures = f"FAILED: {row.error}" if row.error else f"skipped: {row.skipped}"
         lines.append(f"  {row.name:{width}} {figures}")
     lines += [f"  {r.value:6.2f}x  {r.over} / {r.under}{_verdict(r)}" for r in table.ratios]
+    lines += [f"  {f.value:9,.2f}  {f.name}{_verdict(f)}" for f in table.figures]
     return "\n".join([*lines, ""])
 
 
-def _verdict(ratio: Ratio) -> str:
-    if ratio.at_least is not None:
-        target, met = f"at least {ratio.at_least:g}", ratio.value >= ratio.at_least
-    elif ratio.at_most is not None:
-        target, met = f"at most {ratio.at_most:g}", ratio.value <= ratio.at_most
+def _verdict(result: Ratio | Figure) -> str:
+    if result.at_least is not None:
+        target, met = f"at least {result.at_least:g}", result.value >= result.at_least
+    elif result.at_most is not None:
+        target, met = f"at most {result.at_most:g}", result.value <= result.at_most
     else:
         return ""
     return f"  (target: {target}, {'met' if met else 'MISSED'})"
@@ -59,6 +60,7 @@ def save(path: Path, tables: Sequence[Table], scale: float, repeat: int) -> None
                     for row in table.rows
                 ],
                 "ratios": [asdict(ratio) for ratio in table.ratios],
+                "figures": [asdict(figure) for figure in table.figures],
             }
             for table in tables
         ],
