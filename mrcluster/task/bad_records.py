@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from mrcluster.columns.column import shorten
@@ -46,6 +46,9 @@ class BadRecordLog:
 
     def location(self, position: int, record: Any) -> Location:
         step = self._work.task.step
+        if isinstance(record, bytes):
+            with suppress(UnicodeDecodeError):
+                record = record.decode()
         return Location(
             file=f"the output of step {step} ({self._file.name.rpartition('/')[2]})"
             if step

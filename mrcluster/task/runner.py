@@ -7,6 +7,7 @@ import importlib.util
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
@@ -56,7 +57,8 @@ def replay_task(
 
             pdb.post_mortem((ended.__cause__ or ended).__traceback__)
         failure = ended.failure
-        failure.traceback = failure.traceback.replace(f"{env.code_dir}/code/", "")
+        for base, name in product((env.code_dir.resolve(), env.code_dir), ("code", "files")):
+            failure.traceback = failure.traceback.replace(f"{base}/{name}/", "")
         return TaskResult(failure=failure)
     finally:
         env.monitor.probe = Progress

@@ -99,8 +99,8 @@ class Numbers(MRJob):
     )
     failed = mrctl(tmp_path, "submit", "job.py", "in.txt", "out", check=False)
     assert failed.returncode == 1 and not (tmp_path / "out").exists()
-    assert "in.txt:2" in failed.stderr and "int(line)" in failed.stderr
-    assert "compat" not in failed.stderr
+    assert "in.txt:2: 'x'" in failed.stderr and "int(line)" in failed.stderr
+    assert re.findall('File "(.*?)"', failed.stderr) == ["job.py"]
     mrctl(tmp_path, "submit", "job.py", "in.txt", "out", "--max-bad-records", "2")
     assert output_of(tmp_path / "out") == b'"lines"\t101\n"sum"\t604\n'
 
