@@ -1,14 +1,54 @@
 """Hadoop's glob patterns: `*`, `?`, `[a-c]`, `[^a]`, `{a,b}`, and `\\` to take the next as is."""
 
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
 from itertools import pairwise
+from typing import Protocol, TypeVar
 
 from pyhdfs_lite.errors import InvalidPathError
 
 _MAX_ALTERNATIVES = 10_000
 _TOKEN = re.compile(r"\\.|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
+
+
+class _Entry(Protocol):
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def is_dir(self) -> bool: ...
+
+
+E = TypeVar("E", bound=_Entry)
+
+
+def find(
+    pattern: str,
+    start: Callable[[str], tuple[E, Iterable[str]]],
+    look_up: Callable[[list[str]], Sequence[E | None]],
+    listdir: Callable[[str], Iterable[E]],
+) -> list[E]:
+    """What matches in some tree, by path. At each level, a name that exists beats a pattern.
+
+    `start` gives the folder that a path begins in, and the names that follow.
+    """
+    found = {}
+    for plain in filter(None, expand_braces(pattern)):
+        top, names = start(plain)
+        matches = [top]
+        for name in names:
+            folders, matches = [each.path for each in matches if each.is_dir], []
+            literals = look_up([posixpath.join(folder, name) for folder in folders])
+            fits = matcher(name)
+            for folder, literal in zip(folders, literals, strict=True):
+                if literal:
+                    matches.append(literal)
+                elif has_magic(name):
+                    matches += (e for e in listdir(folder) if fits(posixpath.basename(e.path)))
+        found.update({each.path: each for each in matches})
+    return [found[path] for path in sorted(found)]
 
 
 def has_magic(text: str) -> bool:

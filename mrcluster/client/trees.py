@@ -46,14 +46,20 @@ class LocalTree:
         self._block_size = block_size
 
     def glob(self, pattern: str) -> list[Entry]:
-        paths = {pattern}
-        if not os.path.lexists(pattern):
-            paths = {path for plain in globs.expand_braces(pattern) for path in _matching(plain)}
-        return [Entry(path, os.path.isdir(path)) for path in sorted(paths)]
+        def start(plain: str) -> tuple[Entry, Iterable[str]]:
+            return Entry("/" if plain.startswith("/") else "", True), filter(None, plain.split("/"))
+
+        if literal := self._look_up([pattern])[0]:
+            return [literal]
+        return globs.find(pattern, start, self._look_up, self.children)
+
+    @staticmethod
+    def _look_up(paths: list[str]) -> list[Entry | None]:
+        return [Entry(p, os.path.isdir(p)) if os.path.lexists(p) else None for p in paths]
 
     def children(self, folder: str) -> Iterable[Entry]:
-        with os.scandir(folder) as entries:
-            return [Entry(each.path, os.path.isdir(each)) for each in entries]
+        with os.scandir(folder or ".") as entries:
+            return [Entry(os.path.join(folder, e.name), os.path.isdir(e)) for e in entries]
 
     def identity(self, entry: Entry) -> Hashable:
         return os.path.realpath(entry.path) if entry.is_dir else os.path.abspath(entry.path)
@@ -67,20 +73,6 @@ class LocalTree:
                 "twice. Save it to a file, and give that."
             )
         return local_input(Path(entry.path), self._block_size)
-
-
-def _matching(pattern: str) -> list[str]:
-    """As in the store, a name that exists beats a pattern, at each level."""
-    paths = ["/" if pattern.startswith("/") else ""]
-    for name in filter(None, pattern.split("/")):
-        folders, paths = [path for path in paths if os.path.isdir(path or ".")], []
-        for folder in folders:
-            if os.path.lexists(os.path.join(folder, name)):
-                paths.append(os.path.join(folder, name))
-            elif globs.has_magic(name):
-                names = filter(globs.matcher(name), os.listdir(folder or "."))
-                paths += (os.path.join(folder, each) for each in names)
-    return list(filter(None, paths))
 
 
 class StoreTree:

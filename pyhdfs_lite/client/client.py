@@ -119,23 +119,11 @@ class Client:
             literal = None
         if literal or not globs.has_magic(pattern):
             return [literal] if literal else []
-        found = {}
-        for plain in filter(None, globs.expand_braces(pattern)):
-            matches = [self.stat("/")]
-            for name in paths.split(self.absolute(plain)):
-                matches = self._matching([each.path for each in matches if each.is_dir], name)
-            found.update({status.path: status for status in matches})
-        return [found[path] for path in sorted(found)]
 
-    def _matching(self, folders: list[str], name: str) -> list[FileStatus]:
-        literals = self.stat_many(paths.join(folder, name) for folder in folders)
-        found, matches = [], globs.matcher(name)
-        for folder, literal in zip(folders, literals, strict=True):
-            if literal:
-                found.append(literal)
-            elif globs.has_magic(name):
-                found += (status for status in self.listdir(folder) if matches(status.name))
-        return found
+        def start(plain: str) -> tuple[FileStatus, Iterable[str]]:
+            return self.stat("/"), paths.split(self.absolute(plain))
+
+        return globs.find(pattern, start, self.stat_many, self.listdir)
 
     def summary(self, path: str) -> Summary:
         s = self._call("Summarise", pb.Path(path=self.absolute(path)), timeout_s=120)
