@@ -43,9 +43,12 @@ class TaskProcess:
 
     @property
     def has_ended(self) -> bool:
-        """If the zygote is gone there is no exit status, and a closed channel has to do."""
+        """If the zygote is gone there is no exit status, and a closed channel has to do.
+
+        A process whose pid it never told can't be given a task, and ends when it is closed.
+        """
         orphaned = self._status not in self._selector.get_map()
-        return self.exit_status is not None or (self.hung_up and orphaned)
+        return self.exit_status is not None or (orphaned and (self.hung_up or not self.pid))
 
     def is_usable(self) -> bool:
         """Whether an idle process is still there."""

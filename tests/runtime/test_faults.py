@@ -79,7 +79,10 @@ def test_a_fault_in_any_process_in_any_phase_changes_no_byte(on_cluster, calm, v
     runs = [mapping, reducing, committing]
     [held_map] = mapping.attempts(state=Attempt.RUNNING)
     tasks = [mapping.arrivals("map")[held_map.id], *reducing.arrivals("reduce").values()]
-    pids = {"task": tasks, "zygote": {psutil.Process(pid).ppid() for pid in tasks}}.get(victim, [])
+    # Not the tasks' parents: a process that outlived its zygote belongs to init.
+    nodes = {held_map.node, *(each.node for each in reducing.attempts(state=Attempt.RUNNING))}
+    zygotes = [z.pid for n in nodes for z in psutil.Process(cluster.pid("worker", n)).children()]
+    pids = {"task": tasks, "zygote": zygotes}.get(victim, [])
 
     with ThreadPoolExecutor() as pool:
         try:

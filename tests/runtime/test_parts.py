@@ -13,6 +13,7 @@ from mrcluster.formats.local import local_input
 from mrcluster.job.errors import JobDefinitionError
 from mrcluster.proto.job_pb2 import JobStatus, Submission
 from mrcluster.proto.task_pb2 import InputFile, Piece, Split
+from mrcluster.worker.process import TaskProcess
 from mrcluster.worker.requirements import read_requirements
 from pyhdfs_lite.client.values import BlockLocation
 from pyhdfs_lite.sql import Database
@@ -79,6 +80,20 @@ def test_a_split_is_local_to_the_nodes_that_hold_it(offset, length, nodes):
     ]
     split = Split(pieces=[Piece(file=InputFile(store_id=1), offset=offset, length=length)])
     assert holders(split, {1: layout}) == tuple(nodes)
+
+
+def test_a_process_whose_zygote_died_before_telling_its_pid_is_not_used():
+    class DiesAfterForking:
+        def fork(self, descriptors):
+            self.childs_channel = os.dup(descriptors[0])
+            return 0
+
+    zygote = DiesAfterForking()
+    process = TaskProcess(zygote)
+    assert not process.is_usable()
+    process.close()
+    with open(zygote.childs_channel, "rb") as channel:
+        assert channel.read() == b""
 
 
 def test_the_history_is_bounded_in_bytes_and_lets_go_of_copied_input():
