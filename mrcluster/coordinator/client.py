@@ -11,12 +11,9 @@ from mrcluster.proto import coordinator_pb2 as pb
 from mrcluster.proto.job_pb2 import Attempt, FailedTask, JobStatus, Log, Submission, WorkerStatus
 from pyhdfs_lite.errors import UnavailableError
 from pyhdfs_lite.rpc import Peer
-from pyhdfs_lite.rpc.wire import MAX_MESSAGE_BYTES
 from pyhdfs_lite.settings import Settings
 
 SERVICE = pb.DESCRIPTOR.services_by_name["Coordinator"]
-MAX_SUBMISSION_BYTES = MAX_MESSAGE_BYTES - (8 << 20)
-"""Leaves room for what a plan or a failed task adds to it."""
 TRANSFER_S = 300.0
 
 
@@ -46,12 +43,6 @@ class ClusterEngine:
         self._peer.close()
 
     def submit(self, submission: Submission) -> JobStatus:
-        if (size := submission.ByteSize()) > MAX_SUBMISSION_BYTES:
-            raise MRClusterError(
-                f"The job's code, side files, wheels and list of inputs take {size >> 20} MiB, and "
-                f"the limit is {MAX_SUBMISSION_BYTES >> 20} MiB. Put large side files in the "
-                "store, and open them from the job as dfs:///PATH."
-            )
         status: JobStatus = self._peer.call("Submit", submission, timeout_s=TRANSFER_S)
         return status
 

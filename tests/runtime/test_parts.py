@@ -11,11 +11,13 @@ from mrcluster.coordinator.local_output import OutputError, check_output, publis
 from mrcluster.coordinator.store_storage import holders
 from mrcluster.formats.local import local_input
 from mrcluster.job.errors import JobDefinitionError
+from mrcluster.job.package import MAX_JOB_BYTES
 from mrcluster.proto.job_pb2 import JobStatus, Submission
 from mrcluster.proto.task_pb2 import InputFile, Piece, Split
 from mrcluster.worker.process import TaskProcess
 from mrcluster.worker.requirements import read_requirements
 from pyhdfs_lite.client.values import BlockLocation
+from pyhdfs_lite.rpc.wire import MAX_MESSAGE_BYTES
 from pyhdfs_lite.sql import Database
 
 
@@ -94,6 +96,10 @@ def test_a_process_whose_zygote_died_before_telling_its_pid_is_not_used():
     process.close()
     with open(zygote.childs_channel, "rb") as channel:
         assert channel.read() == b""
+
+
+def test_the_largest_job_fits_into_a_message():
+    assert MAX_JOB_BYTES + (8 << 20) <= MAX_MESSAGE_BYTES
 
 
 def test_the_history_is_bounded_in_bytes_and_lets_go_of_copied_input():
