@@ -14,7 +14,7 @@ from typing import Any, NewType, TypeVar, get_args, get_origin, get_type_hints
 
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.disk import write_private
-from pyhdfs_lite.errors import SettingsError
+from pyhdfs_lite.errors import InvalidRequestError, SettingsError
 
 T = TypeVar("T")
 Size = NewType("Size", int)
@@ -217,3 +217,9 @@ def _parse(kind: Any, value: object) -> Any:
     except (KeyError, ValueError):
         wanted = {bool: "true or false", int: "a whole number"}.get(kind, "a number")
         raise ValueError(f"{value!r} is not {wanted}.") from None
+
+
+def in_range(what: str, value: int, most: int) -> int:
+    if not 1 <= value <= most:
+        raise InvalidRequestError(f"The {what} must be from 1 to {most}, not {value}.")
+    return value

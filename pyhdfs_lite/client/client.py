@@ -12,7 +12,7 @@ from pyhdfs_lite.client.connection import Connection
 from pyhdfs_lite.client.values import BlockLocation, FileStatus, NewFile, Summary, TrashEntry
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.proto import namenode_pb2 as pb
-from pyhdfs_lite.settings import MAX_BLOCK_BYTES, MAX_REPLICATION, Settings
+from pyhdfs_lite.settings import MAX_BLOCK_BYTES, MAX_REPLICATION, Settings, in_range
 
 if TYPE_CHECKING:
     from pyhdfs_lite.client.admin import Admin
@@ -237,8 +237,10 @@ class Client:
     def _options(
         self, overwrite: bool, parents: bool, block_size: int | None, replication: int | None
     ) -> pb.WriteOptions:
-        _check_range("block size", block_size, MAX_BLOCK_BYTES)
-        _check_range("replication", replication, MAX_REPLICATION)
+        if block_size is not None:
+            in_range("block size", block_size, MAX_BLOCK_BYTES)
+        if replication is not None:
+            in_range("replication", replication, MAX_REPLICATION)
         return pb.WriteOptions(
             overwrite=overwrite,
             parents=parents,
@@ -277,7 +279,8 @@ class Client:
         group: str | None = None,
     ) -> None:
         """Set what is given. `replication` alone applies to every file below a folder."""
-        _check_range("replication", replication, MAX_REPLICATION)
+        if replication is not None:
+            in_range("replication", replication, MAX_REPLICATION)
         attributes = pb.SetAttributes(
             path=self.absolute(path),
             replication=replication,
@@ -349,8 +352,3 @@ class Client:
 
     def empty_trash(self) -> None:
         self._change(empty_trash=pb.Empty())
-
-
-def _check_range(what: str, value: int | None, most: int) -> None:
-    if value is not None and not 1 <= value <= most:
-        raise errors.InvalidRequestError(f"The {what} must be from 1 to {most}, not {value}.")

@@ -14,7 +14,7 @@ from pyhdfs_lite.namenode.blockmap import BlockMap
 from pyhdfs_lite.namenode.ledger import ID_BYTES
 from pyhdfs_lite.namenode.tree import IN_SUBTREE, SUBTREE, Inode, Tree
 from pyhdfs_lite.proto import namenode_pb2 as pb
-from pyhdfs_lite.settings import MAX_BLOCK_BYTES, MAX_REPLICATION, StoreSettings
+from pyhdfs_lite.settings import MAX_BLOCK_BYTES, MAX_REPLICATION, StoreSettings, in_range
 
 _NOT_OURS = "--overwrite replaces only a job's output. Remove it with `dfs rm -r`, or pick another"
 
@@ -61,7 +61,7 @@ class Change:
                 column = "owner_group" if field.name == "group" else field.name
                 self._db.run(f"UPDATE inodes SET {column} = ? WHERE id = ?", value, inode.id)
         if request.HasField("replication"):
-            wanted = _within("replication", request.replication, MAX_REPLICATION)
+            wanted = in_range("replication", request.replication, MAX_REPLICATION)
             update = f"UPDATE inodes SET replication = ? WHERE is_dir = 0 AND id {IN_SUBTREE}"
             self._db.run(f"{SUBTREE} {update}", inode.id, wanted)
             ids = self._tree.block_ids(inode)
@@ -135,8 +135,8 @@ class Change:
         upload = pb.Upload(
             id=upload_id,
             block_prefix=prefix,
-            block_size=_within("block size", block_size, MAX_BLOCK_BYTES),
-            replication=_within("replication", replication, MAX_REPLICATION),
+            block_size=in_range("block size", block_size, MAX_BLOCK_BYTES),
+            replication=in_range("replication", replication, MAX_REPLICATION),
             renew_s=min(self._settings.lease_s, self._settings.abandon_s) / 4,
         )
         row = (prefix, upload_id, inode_id, block_size, replication)
@@ -280,9 +280,3 @@ class Change:
         node_id, leaving = known[request.node], not request.cancel
         self._db.run("UPDATE datanodes SET leaving = ? WHERE id = ?", int(leaving), node_id)
         self.effects.append(partial(self._blocks.set_leaving, node_id, leaving))
-
-
-def _within(what: str, value: int, most: int) -> int:
-    if not 1 <= value <= most:
-        raise errors.InvalidRequestError(f"The {what} must be from 1 to {most}, not {value}.")
-    return value

@@ -1,9 +1,10 @@
+import gzip
 import random
 import shutil
 
 import pytest
 
-from pyhdfs_lite import errors
+from pyhdfs_lite import errors, snapshots
 from pyhdfs_lite.client import NewFile
 from pyhdfs_lite.namenode import Namenode
 from tests.store.cluster import QUICK, Store, eventually
@@ -49,7 +50,8 @@ def test_a_clean_stop_leaves_the_last_change_on_three_datanodes(tmp_path):
     with Store(tmp_path, 4, snapshot_s=3600) as store:
         store.client.mkdir("/last")
         store.stop("namenode")
-        assert len(list(tmp_path.glob("node*/snapshot"))) == 3
+        bodies = [snapshots.unseal(p.read_bytes())[1] for p in tmp_path.glob("node*/snapshot")]
+        assert sum(b'"last"' in gzip.decompress(body) for body in bodies) == 3
 
 
 def test_an_older_database_deletes_nothing(tmp_path):

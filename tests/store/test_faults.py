@@ -126,10 +126,11 @@ def test_a_wrecked_database_of_small_replicas_is_refilled(tmp_path):
 def test_writes_and_repair_go_round_a_failing_disk_and_stop_at_full_ones(tmp_path):
     with Store(tmp_path, 4, **QUICK, capacity="10M", block_size="1M", replication=2) as store:
         (store.data_dir("node1") / "incoming").rmdir()  # Every write of a file there now fails.
-        with store.connect(node="node1", retry_s=1) as client:
+        with store.connect(node="node1") as client:
             client.write_bytes("/f", LARGE)
             client.set_attributes("/f", replication=3)
             eventually(lambda: store.healthy("/f"))
+        with store.connect(node="node1", retry_s=1) as client:
             with pytest.raises(errors.UnavailableError, match="Cannot write /huge"):
                 client.write_bytes("/huge", LARGE * 6)
             assert [status.path for status in client.listdir("/")] == ["/f"]
