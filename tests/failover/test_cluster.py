@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pytest
@@ -189,6 +190,14 @@ def test_status_names_the_leaders_and_the_password_shows_nowhere(scene):
         assert sorted(p["state"] for p in processes if p["role"] == role) == ["active", "standby"]
     shown = [status, *(" ".join(psutil.Process(p["pid"]).cmdline()) for p in processes)]
     shown += [scene.cluster.log(p["role"], p["node"]) for p in processes]
+    shown.append(scene.cluster.mrctl("doctor").stdout)
+    for page in ("/", "/metrics"):
+        headers = {"Authorization": f"Bearer {scene.cluster.token}"}
+        with build_opener(ProxyHandler({})).open(
+            Request(scene.cluster.web_url + page, headers=headers)
+        ) as reply:
+            shown.append(reply.read().decode())
+        assert "node2" in shown[-1]
     assert PASSWORD not in "".join(shown)
 
 
