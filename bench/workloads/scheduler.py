@@ -15,7 +15,7 @@ from bench.measure import Timing
 from mrcluster.coordinator.effects import Effect
 from mrcluster.coordinator.scheduler import Scheduler
 
-SLOTS, REDUCERS, TASK_S = 4, 10, 10.0
+SLOTS, TASK_S = 4, 10.0
 
 
 @dataclass
@@ -47,13 +47,15 @@ class Metered:
         return effects
 
 
-def simulate(bench: Bench, nodes: int, maps: int, least_local: float | None) -> float | None:
+def simulate(
+    bench: Bench, nodes: int, maps: int, reducers: int, least_local: float | None = None
+) -> float | None:
     """Add a table for one job, and return the microseconds that a decision took."""
     from tests.runtime import simulation
 
     world: Any = simulation.World(0, nodes, slots=SLOTS)
     meter = world.scheduler = Metered(world.scheduler)
-    job = simulation.SimulatedJob(world, maps, REDUCERS, task_s=TASK_S)
+    job = simulation.SimulatedJob(world, maps, reducers, task_s=TASK_S)
 
     def finish(output: Path) -> Timing:
         world.finish()
@@ -61,9 +63,9 @@ def simulate(bench: Bench, nodes: int, maps: int, least_local: float | None) -> 
         return Timing(meter.total_s)
 
     table = replace(bench, repeat=1, only=None).table(
-        f"Simulated: {maps:,} maps and {REDUCERS} reducers of {TASK_S:g} s each, "
+        f"Simulated: {maps:,} maps and {reducers} reducers of {TASK_S:g} s each, "
         f"on {nodes:,} nodes of {SLOTS} slots",
-        str([maps] * REDUCERS),
+        str([maps] * reducers),
         Path.read_text,
     )
     if not table.add("the scheduler's CPU", finish):
@@ -80,8 +82,10 @@ def simulate(bench: Bench, nodes: int, maps: int, least_local: float | None) -> 
 
 def run(bench: Bench) -> None:
     nodes = bench.scaled(1000)
-    small = simulate(bench, nodes, 10 * nodes, least_local=None)
-    large = simulate(bench, nodes, 100 * nodes, least_local=95)
+    small = simulate(bench, nodes, 10 * nodes, reducers=10)
+    large = simulate(bench, nodes, 100 * nodes, reducers=10, least_local=95)
     if small and large:
         name = "times the cost of a decision in the job a tenth the size"
         bench.tables[-1].figure(name, large / small, at_most=1.25)
+    # Every reducer's worker is told of every map, so their number adds to the cost of each.
+    simulate(bench, nodes, 10 * nodes, reducers=200)
