@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -60,7 +60,8 @@ def examine() -> Iterator[Finding]:
             if "namenode" in running:
                 report = survey.report()
                 yield from space(report)
-                yield from blocks(report)
+                stopped = {p.node for p in processes if p.role == "datanode" and p.state != RUNNING}
+                yield from blocks(report, stopped)
     except Exception as error:
         if not hasattr(error, "exit_code"):
             raise
@@ -192,14 +193,26 @@ def space(report: ClusterReport) -> Iterator[Finding]:
         yield Finding(Level.PROBLEM, f"The store cannot take writes: {why}.")
 
 
-def blocks(report: ClusterReport) -> Iterator[Finding]:
+def blocks(report: ClusterReport, stopped: Container[str | None] = ()) -> Iterator[Finding]:
+    """The namenode goes on counting the replicas of a silent node until it gives the node up."""
+    silent = [
+        node
+        for node in report.datanodes
+        if node.replicas and (node.state == "stale" or node.name in stopped)
+    ]
+    for node in silent:
+        yield Finding(
+            Level.WARNING,
+            f"{node.replicas} blocks have a replica on {node.name}, which does not answer.",
+            "If it stays away, they are copied again from their other replicas.",
+        )
     if report.under_replicated_blocks:
         yield Finding(
             Level.WARNING,
             f"{report.under_replicated_blocks} of {report.blocks} blocks have too few replicas.",
             "They are copied by themselves, as long as enough datanodes are up.",
         )
-    if not (report.missing_blocks or report.under_replicated_blocks):
+    if not (silent or report.missing_blocks or report.under_replicated_blocks):
         yield Finding(Level.OK, f"All {report.blocks} blocks have their replicas.")
     # The namenode words the rest itself, missing blocks and their remedy included.
     for warning in report.warnings:

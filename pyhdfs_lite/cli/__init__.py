@@ -49,17 +49,20 @@ COMMANDS = {
 }
 
 _OTHER_NAMES = {"dfsadmin": "admin", "usage": "help"}
+_RETIRED = {"rmr": "rm -r", "lsr": "ls -R", "dus": "du -s"}
 
 
 class Commands(console.LazyGroup):
-    """Takes `-put` for `put`."""
+    """Takes `-put`, and `dfs -put` as it follows `hdfs`, for `put`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        args, at = list(args), 0
+        args, at = args[1:] if args[:1] in (["dfs"], ["fs"]) else list(args), 0
         while at < len(args) and args[at].startswith("-D"):
             at += 2 if args[at] == "-D" else 1
         if at < len(args) and args[at] != "-h" and not args[at].startswith("--"):
             name = args[at].removeprefix("-")
+            if name in _RETIRED:
+                raise click.UsageError(f"In place of {name}, use `dfs {_RETIRED[name]}`.", ctx)
             args[at] = _OTHER_NAMES.get(name, name)
         return super().parse_args(ctx, args)
 

@@ -29,6 +29,8 @@ class StorePath(click.ParamType):  # type: ignore[type-arg]
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if url := _URL.fullmatch(value):
+            if value.startswith("hdfs://") and url[1]:
+                return url[1]
             self.fail(
                 f"{value} is not a path in the store. Write it as {url[1] or '/'}; "
                 "`dfs put` and `dfs get` copy local files.",

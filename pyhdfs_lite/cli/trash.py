@@ -1,10 +1,12 @@
 """trash, undelete and expunge."""
 
+import operator
+import shlex
 from collections.abc import Sequence
 
 import click
 
-from pyhdfs_lite import errors, paths
+from pyhdfs_lite import errors, globs, paths
 from pyhdfs_lite.cli import formats
 from pyhdfs_lite.cli.shell import PATH, Shell, any_paths, as_json, command, flag, human, some_paths
 
@@ -60,16 +62,52 @@ def trash(shell: Shell, arguments: Sequence[str], human: bool, as_json: bool) ->
 def undelete(shell: Shell, arguments: Sequence[str], target: str | None, entry_id: int) -> None:
     """Bring back what was last removed from, or replaced at, each path.
 
-    The path may lie inside a directory that was removed.
+    The path may lie inside a directory that was removed. A glob matches what `dfs trash` lists.
     """
     if len(arguments) > 1 and (target or entry_id):
         raise click.UsageError("--to and --id take one path.")
-    shell.advice[errors.AlreadyExistsError] = "Give another path for it with --to."
     shell.advice[errors.NotFoundError] = "`dfs trash` lists what can be brought back."
     for argument in arguments:
         with shell.attempt():
-            shell.client.undelete(shell.absolute(argument), target=target, entry_id=entry_id)
-            shell.say(f"Restored {target or argument}")
+            try:
+                _restore(shell, argument, target, entry_id)
+            except errors.NotFoundError:
+                if target or entry_id or not (matches := _matching_entries(shell, argument)):
+                    raise
+                for path in matches:
+                    with shell.attempt():
+                        _restore(shell, path, None, 0)
+
+
+def _restore(shell: Shell, argument: str, target: str | None, entry_id: int) -> None:
+    try:
+        shell.client.undelete(shell.absolute(argument), target=target, entry_id=entry_id)
+    except errors.AlreadyExistsError as error:
+        old, spare = shlex.quote(argument), shlex.quote(f"{error.path}.restored")
+        advice = f"Bring it back under another path, with `dfs undelete --to {spare} {old}`."
+        if (existing := shell.look_up(error.path)) and existing.is_dir:
+            entries = shlex.quote(f"{error.path}.restored/*")
+            advice += f" Then `dfs mv {entries} {shlex.quote(error.path)}` merges the two."
+        shell.report(error, advice)
+    else:
+        shell.say(f"Restored {target or argument}")
+
+
+def _matching_entries(shell: Shell, pattern: str) -> list[str]:
+    if not globs.has_magic(pattern):
+        return []
+    options = [
+        list(map(globs.matcher, paths.split(shell.client.absolute(plain))))
+        for plain in filter(None, globs.expand_braces(pattern))
+    ]
+
+    def matches(path: str) -> bool:
+        names = paths.split(path)
+        return any(
+            len(tests) == len(names) and all(map(operator.call, tests, names)) for tests in options
+        )
+
+    return sorted(filter(matches, {entry.status.path for entry in shell.client.trash()}))
 
 
 @command

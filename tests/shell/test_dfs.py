@@ -7,6 +7,8 @@ import lzma
 import os
 import pty
 import random
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -40,7 +42,8 @@ def test_every_command_has_help_and_is_in_the_manual(name):
 
 def test_wrong_usage_exits_with_2():
     assert "Did you mean" in dfs("-mkdri", "/x", code=2).err
-    assert "Write it as /in" in dfs("ls", "hdfs://localhost:9000/in", code=2).err
+    assert "Write it as /in" in dfs("ls", "s3a://bucket/in", code=2).err
+    assert "`dfs rm -r`" in dfs("dfs", "-rmr", "/x", code=2).err
     assert "not a size" in dfs("put", "--block-size", "big", "a", "/b", code=2).err
     assert "-skipTrash" in dfs("-help", "rm").out
 
@@ -224,6 +227,22 @@ def test_the_trash_brings_back_what_was_removed_or_replaced(client, root):
     dfs("expunge", "-immediate")
     assert dfs("trash").out == ""
     dfs("rm", "-r", "/", code=1)
+
+
+@slow
+def test_undelete_takes_globs_and_says_how_to_merge_a_directory(client, root):
+    names = ["a.txt", "b.txt", "c.csv"]
+    for name in names:
+        client.write_bytes(f"{root}/d/{name}", name.encode())
+    dfs("dfs", "-rm", f"hdfs://namenode:9000{root}/d/*")
+    dfs("undelete", f"{root}/d/*.txt")
+    assert list(store_tree(client, f"{root}/d")) == names[:2]
+    dfs("undelete", f"{root}/d/*.log", code=1)
+    dfs("rm", "-r", f"{root}/d")
+    dfs("undelete", f"{root}/d/a.txt")
+    for advised in re.findall("`dfs (.*?)`", dfs("undelete", f"{root}/d", code=1).err):
+        dfs(*shlex.split(advised))
+    assert store_tree(client, f"{root}/d") == {name: name.encode() for name in names[:2]}
 
 
 @slow

@@ -22,9 +22,10 @@ def test_python_and_java_clients_write_over_https(here, monkeypatch):
     monkeypatch.delenv("MRCLUSTER_TOKEN", raising=False)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
+    engine = {"coordinators": [address]}  # The web role needs one named. Nothing here calls it.
     with (
         Store(here / "home", nodes=1, tls=True, replication=1) as store,
-        closing(WebServer(store.settings, address)),
+        closing(WebServer(store.settings.save(engine=engine), address)),
     ):
         url, token = f"https://{address}", store.credentials.token
         authority = store.settings.credentials_dir / "ca.pem"
