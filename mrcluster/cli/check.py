@@ -10,10 +10,9 @@ from typing import Any, BinaryIO, cast
 
 import click
 
-from mrcluster.cli.following import say, site_option
+from mrcluster.cli.following import say, site_for_a_job, site_option
 from mrcluster.cli.submit import named_inputs
 from mrcluster.client.inputs import find_inputs
-from mrcluster.client.site import Site
 from mrcluster.client.submission import Options
 from mrcluster.client.wording import count
 from mrcluster.columns.column import shorten
@@ -53,7 +52,7 @@ def command(
     combiner passes. Exits with 1, and a small example, if the answer depends on them.
     """
     options = Options(settings=parse_defines(defines), **flags)
-    with Site(local) as site, open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
+    with site_for_a_job(local) as site, open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
         job = load_job(target)
         params = merged_settings(job, options.all_settings(), site.job_defaults)
         found = find_inputs(site, named_inputs(job, paths), job.sources, JobSettings.parse(params))

@@ -1,6 +1,7 @@
 """What the job commands share: their common options, and following a job to its end."""
 
 import json
+import re
 import signal
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,12 +12,14 @@ import click
 
 from mrcluster.client.handle import JobHandle, counters_of
 from mrcluster.client.progress import ProgressLine
+from mrcluster.client.site import Site
 from mrcluster.client.wording import columns, count, duration, printable
 from mrcluster.job.errors import JobFailedError, MRClusterError, describe
 from mrcluster.proto.job_pb2 import Attempt, JobStatus
 from pyhdfs_lite.errors import UnavailableError
 
 PROFILED_LINES = 15
+_HADOOP_GROUP = re.compile(r"org\.apache\.hadoop\.[\w.]*\.(\w+)Counter")
 
 site_option = click.option(
     "--local/--cluster",
@@ -29,6 +32,17 @@ id_argument = click.argument("job_id", metavar="ID")
 
 def say(message: str) -> None:
     click.echo(message, err=True)
+
+
+@contextmanager
+def site_for_a_job(local: bool | None) -> Iterator[Site]:
+    try:
+        with Site(local) as site:
+            yield site
+    except UnavailableError as error:
+        if site.embedded:
+            raise
+        raise MRClusterError(f"{error}\nOr give --local, to run on this machine's files.") from None
 
 
 def say_where_to_watch(handle: JobHandle) -> None:
@@ -60,6 +74,8 @@ def follow(handle: JobHandle, as_json: bool, owned: bool) -> None:
     where = "in the store at" if handle.place.kind == "store" else "on this machine, in"
     took = duration(status.ended_at - status.submitted_at)
     say(f"{handle.id} succeeded in {took}. The output is {where} {handle.output}")
+    if status.local_output and not owned:
+        say(f"If the command that started the job still ran, it moved it to {status.local_output}")
 
 
 def _wait(handle: JobHandle) -> None:
@@ -94,10 +110,14 @@ def _killing_on_interrupt(handle: JobHandle) -> Iterator[None]:
 
 
 def counter_lines(status: JobStatus) -> str:
-    return "\n".join(
-        f"{printable(group)}\n{columns([(k, f'{v:,}') for k, v in counters.items()], '  ')}"
-        for group, counters in counters_of(status).items()
-    )
+    """The engine's own have short headings, and are left out where they are zero."""
+    blocks = []
+    for group, counters in counters_of(status).items():
+        ours = _HADOOP_GROUP.fullmatch(group)
+        if rows := [(name, f"{value:,}") for name, value in counters.items() if value or not ours]:
+            heading = f"{ours[1]} counters" if ours else printable(group)
+            blocks.append(f"{heading}\n{columns(rows, '  ')}")
+    return "\n".join(blocks)
 
 
 def profile_lines(attempts: Iterable[Attempt]) -> str:
@@ -119,7 +139,7 @@ def summary(status: JobStatus) -> dict[str, Any]:
         "state": JobStatus.State.Name(status.state),
         "name": status.name,
         "user": status.user,
-        "output": status.output,
+        "output": status.local_output or status.output,
         "submitted_at": status.submitted_at,
         "ended_at": status.ended_at or None,
         "error": describe(status.failure) if status.state == JobStatus.FAILED else None,
@@ -132,6 +152,5 @@ def report(handle: JobHandle, problem: str | None = None) -> str:
     facts = summary(handle.last_status)
     if handle.last_status.state == JobStatus.SUCCEEDED and handle.awaits_copy:
         facts["state"], problem = "FAILED", problem or "The output was not copied to this machine."
-    else:
-        facts["output"] = handle.output
+        facts["output"] = handle.last_status.output
     return json.dumps(facts | {"error": facts["error"] or problem}, indent=2)

@@ -46,7 +46,13 @@ def _sections(handle: JobHandle, every: bool) -> Iterator[str]:
     status = handle.last_status
     state = f"{handle.state} after {duration(_seconds(status.submitted_at, status.ended_at))}"
     progress = describe_progress(status) if status.state == JobStatus.RUNNING else ""
-    facts = [("name", status.name), ("user", status.user), ("output", status.output)]
+    facts = [
+        ("name", status.name),
+        ("user", status.user),
+        ("output", status.local_output or status.output),
+    ]
+    if status.local_output:
+        facts.append(("by way of", f"{status.output} in the store"))
     yield f"{status.id}  {state}  {progress}".rstrip() + "\n" + columns(facts, "  ")
     if status.state == JobStatus.FAILED:
         yield f"{describe(status.failure)}\n{handle.failure_advice()}"

@@ -29,7 +29,8 @@ def command(limit: int, local: bool | None, as_json: bool) -> None:
 
 
 def _row(job: JobStatus) -> tuple[str, ...]:
-    last = {JobStatus.RUNNING: describe_progress(job), JobStatus.SUCCEEDED: job.output}
+    output = job.local_output or job.output
+    last = {JobStatus.RUNNING: describe_progress(job), JobStatus.SUCCEEDED: output}
     return (
         job.id,
         job.name,

@@ -1,6 +1,5 @@
 """`mrctl streaming`: Hadoop Streaming's command line."""
 
-import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
@@ -11,16 +10,15 @@ from xml.etree import ElementTree
 
 import click
 
-from mrcluster.cli.following import json_option, say, site_option
+from mrcluster.cli.following import json_option, say, site_for_a_job, site_option
 from mrcluster.cli.submit import run_job
-from mrcluster.client.places import place_of
+from mrcluster.client.places import from_hdfs, place_of
 from mrcluster.client.site import Site
 from mrcluster.client.submission import Options
 from mrcluster.job.errors import SettingError
 from pyhdfs_lite.settings import parse_defines
 
 F = TypeVar("F", bound=Callable[..., Any])
-_HDFS = re.compile(r"(?:^|(?<=,))hdfs:(?://[^/,]*)?/?", re.IGNORECASE)
 _LISTS = ("-file", "-input")
 """Hadoop lets these take several values, as a shell's glob gives them."""
 _NO_EFFECT = ("-jt", "-libjars", "-mapdebug", "-reducedebug")
@@ -95,7 +93,7 @@ def command(inputs: Sequence[str], output: str, local: bool | None, **given: Any
         say(f"{', '.join(_NO_EFFECT)} have no effect here.")
     if local is None and given["fs"].startswith(("local", "file:")):
         local = True
-    with Site(local) as site, tempfile.TemporaryDirectory() as folder:
+    with site_for_a_job(local) as site, tempfile.TemporaryDirectory() as folder:
         site.warm_up()
         from mrcluster.compat.streaming import Streaming
 
@@ -117,12 +115,12 @@ def command(inputs: Sequence[str], output: str, local: bool | None, **given: Any
 
 
 def _ours(site: Site, path: str) -> str:
-    if _HDFS.search(path) and not site.has_cluster:
+    if from_hdfs(path) != path and not site.has_cluster:
         raise SettingError(
             f"{path} is in the store, and no cluster is set up. Start one with `mrctl up` and "
             "copy the data in with `dfs put`, or give a path on this machine."
         )
-    return _HDFS.sub("dfs:/", path)
+    return from_hdfs(path)
 
 
 def _listed(values: Iterable[str]) -> list[str]:

@@ -17,6 +17,7 @@ from mrcluster.cli.following import (
     report,
     say,
     say_where_to_watch,
+    site_for_a_job,
     site_option,
 )
 from mrcluster.client.inputs import Inputs, LocalInputError
@@ -74,7 +75,11 @@ class _Submit(click.Command):
         """What follows `--` belongs to the job."""
         cut = args.index("--") if "--" in args else len(args)
         ctx.obj = args[cut + 1 :]
-        return super().parse_args(ctx, args[:cut])
+        try:
+            return super().parse_args(ctx, args[:cut])
+        except click.NoSuchOption as error:
+            advice = "An mrjob job's own options go after `--`."
+            raise click.UsageError(f"{error.format_message()}\n{advice}", ctx) from None
 
 
 @click.command("submit", cls=_Submit, help=f"Run the job of a file.\n{_PATHS_HELP}")
@@ -110,7 +115,7 @@ def _submit(
     if len(paths) < 2:
         raise click.UsageError("Give at least one input, and then the output folder.")
     given = parse_defines(defines)
-    with Site(local) as site:
+    with site_for_a_job(local) as site:
         site.warm_up()
         # What the job's file prints as it loads is not this command's data.
         with redirect_stdout(sys.stderr):

@@ -118,10 +118,13 @@ class JobHandle:
         status, command = self.last_status, self.site.command
         if not status.failed_attempt:
             return f"For its tasks: {command('job', self.id)}"
-        return (
-            f"To debug it here: {command('replay', self.id)} --pdb\n"
-            f"For what its tasks printed: {command('logs', self.id)}"
+        replay = command("replay", self.id)
+        again = (
+            f"debug it here: {replay} --pdb"
+            if status.failure.traceback
+            else f"run it again here: {replay}"
         )
+        return f"To {again}\nFor what its tasks printed: {command('logs', self.id)}"
 
     def pairs(self, name: str | None = None) -> Iterator[tuple[Any, Any]]:
         """Wait for the job, and read its output, or a named output, as keys and values."""

@@ -10,6 +10,7 @@ from mrcluster.job.errors import SettingError
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*::)*[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _FILE_URL = re.compile(r"file:(//(localhost)?(?=/))?", re.IGNORECASE)
+_HDFS = re.compile(r"(?:^|(?<=,))hdfs:(?://[^/,]*)?/?", re.IGNORECASE)
 _LOCAL_STARTS = ("./", "../", "~/")
 
 
@@ -38,6 +39,7 @@ def place_of(given: FilePath, embedded: bool) -> Place:
                 f"{text}: write a local path as file:///absolute/path or ./relative."
             )
         return Place("local", path if os.path.lexists(path) else unquote(path))
+    text = from_hdfs(text) if _HDFS.match(text) else text
     if text.startswith("dfs:/"):
         if embedded:
             return Place("url", f"dfs:///{text.removeprefix('dfs:').lstrip('/')}")
@@ -45,6 +47,11 @@ def place_of(given: FilePath, embedded: bool) -> Place:
     if _URL.match(text):
         return Place("url", text)
     return Place("local" if embedded else "store", text)
+
+
+def from_hdfs(paths: str) -> str:
+    """Each `hdfs://` path of a comma list as a path in our store, whatever its host."""
+    return _HDFS.sub("dfs:/", paths)
 
 
 def as_local(plain: str) -> str:

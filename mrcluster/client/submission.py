@@ -95,7 +95,7 @@ def start(
         submission.user = site.store.user
         if target.kind == "local":
             submission.output = f"{site.store.home}/_output-{submission.request_id}"
-            submission.overwrite = False
+            submission.local_output, submission.overwrite = target.path, False
             fetch = partial(
                 outputs.fetch, site, submission.output, Path(target.path), options.overwrite, files
             )

@@ -7,7 +7,7 @@ from functools import partial
 
 from mrcluster.coordinator.driver import Driver
 from mrcluster.coordinator.effects import Record
-from mrcluster.coordinator.journal import Journal
+from mrcluster.coordinator.journal import Journal, UnknownJobError
 from mrcluster.coordinator.storage import Storage
 from mrcluster.job.errors import InputError, MRClusterError
 from mrcluster.job.settings import JobSettings
@@ -80,7 +80,12 @@ class Coordinator:
                 yield status
 
     def job(self, job_id: str) -> JobStatus:
-        return self._current(self._journal.status(job_id))
+        try:
+            return self._current(self._journal.status(job_id))
+        except UnknownJobError as error:
+            if self._owner:
+                raise
+            raise UnknownJobError(f"{error} For one that ran embedded, add --local.") from None
 
     def jobs(self, limit: int = 0) -> list[JobStatus]:
         return [self._current(status) for status in self._journal.statuses(limit)]

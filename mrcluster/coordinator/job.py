@@ -387,5 +387,6 @@ def first_status(saved: SavedJob) -> JobStatus:
         user=submission.user,
         submitted_at=saved.submitted_at,
         output=submission.output,
+        local_output=submission.local_output,
         step_count=submission.spec.steps,
     )

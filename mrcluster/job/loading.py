@@ -79,7 +79,10 @@ def _explained(shown: str, may_exit: bool = False) -> Iterator[None]:
             raise
         advice = "Fix that and run it again."
         if isinstance(error, ModuleNotFoundError):
-            advice = f"Install `{error.name}` here too: the job is read on this machine first."
+            advice = (
+                f"List the package of `{error.name}` in a file and give --requirements FILE, or "
+                "install it here too: the job is read on this machine first."
+            )
         raise JobDefinitionError(
             f"{importing.users_traceback(error)}Can't load the job file {shown}. {advice}"
         ) from None

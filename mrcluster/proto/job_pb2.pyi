@@ -41,7 +41,7 @@ class Code(_message.Message):
     def __init__(self, archive: _Optional[bytes] = ..., requirements: _Optional[_Union[Requirements, _Mapping]] = ...) -> None: ...
 
 class Submission(_message.Message):
-    __slots__ = ("request_id", "spec", "code", "inputs", "output", "overwrite", "user", "temporary")
+    __slots__ = ("request_id", "spec", "code", "inputs", "output", "overwrite", "user", "temporary", "local_output")
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
@@ -50,6 +50,7 @@ class Submission(_message.Message):
     OVERWRITE_FIELD_NUMBER: _ClassVar[int]
     USER_FIELD_NUMBER: _ClassVar[int]
     TEMPORARY_FIELD_NUMBER: _ClassVar[int]
+    LOCAL_OUTPUT_FIELD_NUMBER: _ClassVar[int]
     request_id: str
     spec: _task_pb2.JobSpec
     code: Code
@@ -58,7 +59,8 @@ class Submission(_message.Message):
     overwrite: bool
     user: str
     temporary: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, request_id: _Optional[str] = ..., spec: _Optional[_Union[_task_pb2.JobSpec, _Mapping]] = ..., code: _Optional[_Union[Code, _Mapping]] = ..., inputs: _Optional[_Iterable[_Union[_task_pb2.InputFile, _Mapping]]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., user: _Optional[str] = ..., temporary: _Optional[_Iterable[str]] = ...) -> None: ...
+    local_output: str
+    def __init__(self, request_id: _Optional[str] = ..., spec: _Optional[_Union[_task_pb2.JobSpec, _Mapping]] = ..., code: _Optional[_Union[Code, _Mapping]] = ..., inputs: _Optional[_Iterable[_Union[_task_pb2.InputFile, _Mapping]]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., user: _Optional[str] = ..., temporary: _Optional[_Iterable[str]] = ..., local_output: _Optional[str] = ...) -> None: ...
 
 class TaskCounts(_message.Message):
     __slots__ = ("total", "running", "done", "fraction")
@@ -87,7 +89,7 @@ class StepStatus(_message.Message):
     def __init__(self, maps: _Optional[_Union[TaskCounts, _Mapping]] = ..., reduces: _Optional[_Union[TaskCounts, _Mapping]] = ..., input_bytes: _Optional[int] = ..., shuffle_bytes: _Optional[int] = ..., output_bytes: _Optional[int] = ...) -> None: ...
 
 class JobStatus(_message.Message):
-    __slots__ = ("id", "name", "user", "state", "activity", "submitted_at", "ended_at", "output", "step_count", "steps", "counters", "failure", "failed_attempt", "largest_keys", "seconds_by_phase", "bad_records")
+    __slots__ = ("id", "name", "user", "state", "activity", "submitted_at", "ended_at", "output", "step_count", "steps", "counters", "failure", "failed_attempt", "largest_keys", "seconds_by_phase", "bad_records", "local_output")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         RUNNING: _ClassVar[JobStatus.State]
@@ -121,6 +123,7 @@ class JobStatus(_message.Message):
     LARGEST_KEYS_FIELD_NUMBER: _ClassVar[int]
     SECONDS_BY_PHASE_FIELD_NUMBER: _ClassVar[int]
     BAD_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    LOCAL_OUTPUT_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     user: str
@@ -137,7 +140,8 @@ class JobStatus(_message.Message):
     largest_keys: _containers.RepeatedCompositeFieldContainer[_task_pb2.KeyCount]
     seconds_by_phase: _containers.ScalarMap[str, float]
     bad_records: int
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., user: _Optional[str] = ..., state: _Optional[_Union[JobStatus.State, str]] = ..., activity: _Optional[str] = ..., submitted_at: _Optional[float] = ..., ended_at: _Optional[float] = ..., output: _Optional[str] = ..., step_count: _Optional[int] = ..., steps: _Optional[_Iterable[_Union[StepStatus, _Mapping]]] = ..., counters: _Optional[_Iterable[_Union[_task_pb2.Counter, _Mapping]]] = ..., failure: _Optional[_Union[_task_pb2.Failure, _Mapping]] = ..., failed_attempt: _Optional[str] = ..., largest_keys: _Optional[_Iterable[_Union[_task_pb2.KeyCount, _Mapping]]] = ..., seconds_by_phase: _Optional[_Mapping[str, float]] = ..., bad_records: _Optional[int] = ...) -> None: ...
+    local_output: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., user: _Optional[str] = ..., state: _Optional[_Union[JobStatus.State, str]] = ..., activity: _Optional[str] = ..., submitted_at: _Optional[float] = ..., ended_at: _Optional[float] = ..., output: _Optional[str] = ..., step_count: _Optional[int] = ..., steps: _Optional[_Iterable[_Union[StepStatus, _Mapping]]] = ..., counters: _Optional[_Iterable[_Union[_task_pb2.Counter, _Mapping]]] = ..., failure: _Optional[_Union[_task_pb2.Failure, _Mapping]] = ..., failed_attempt: _Optional[str] = ..., largest_keys: _Optional[_Iterable[_Union[_task_pb2.KeyCount, _Mapping]]] = ..., seconds_by_phase: _Optional[_Mapping[str, float]] = ..., bad_records: _Optional[int] = ..., local_output: _Optional[str] = ...) -> None: ...
 
 class Attempt(_message.Message):
     __slots__ = ("id", "step", "kind", "index", "state", "worker", "node", "local", "backup", "started_at", "ended_at", "progress", "input_bytes", "output_bytes", "result", "files", "serial")

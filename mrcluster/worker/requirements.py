@@ -26,7 +26,12 @@ _LOCAL = re.compile(r"(?:[\w.\[\],-]+ *@ *)?(?:file://)?(.+?\.whl)( *[;\[].*| +-
 
 
 def read_requirements(file: Path) -> Requirements:
-    """Gather a requirements file, the files that it includes, and the local wheels it names."""
+    """Gather a requirements file, the files that it includes, and the local wheels it names.
+
+    A wheel stands for a file that names it.
+    """
+    if file.suffix == ".whl":
+        return Requirements(text=f"./{file.name}\n", wheels={file.name: file.read_bytes()})
     requirements = Requirements()
     requirements.text = "".join(f"{line}\n" for line in _gather(file, requirements, ()))
     return requirements

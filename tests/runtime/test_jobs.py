@@ -315,7 +315,7 @@ def test_requirements_come_from_a_local_wheel_and_are_cached(place):
         installed[path] = modified
         assert len(installed) <= len(place.engine.workers())
     assert installed[path] == modified
-    assert "answer" in Run(place, source, "a\n").fails()
+    assert re.search("answer.*--requirements", Run(place, source, "a\n").fails(), re.S)
 
 
 def test_requirements_that_cannot_be_installed_fail_with_what_pip_said(embedded):

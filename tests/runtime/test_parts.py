@@ -123,6 +123,8 @@ def test_a_requirements_file_brings_its_includes_and_wheels(tmp_path):
     requirements = read_requirements(tmp_path / "needs.txt")
     assert requirements.text.splitlines() == ["a", *lines[2:]]
     assert set(requirements.wheels) == {"a-1-py3-none-any.whl", "d-3.whl"}
+    alone = read_requirements(tmp_path / "d-3.whl")
+    assert (alone.text, list(alone.wheels)) == ("./d-3.whl\n", ["d-3.whl"])
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ def test_local_paths_are_copied_in_and_out_and_nothing_is_left(mr_cluster):
     assert "runs on the cluster" in told and "on this machine, in" in told
     assert parts("deep/out") == ANSWER and os.path.exists("deep/out/_SUCCESS")
     assert os.listdir("deep") == ["out"]
+    assert mrctl("jobs", "--limit", 1).stdout.split()[-1] == os.path.abspath("deep/out")
     wait_for(lambda: stored_files(mr_cluster) <= before)
     assert not list(mr_cluster.client.trash())
 
@@ -91,6 +92,20 @@ def test_local_runs_here_and_can_read_the_store(mr_cluster):
     dfs("put", "input/2.txt", "/2.txt")
     told = mrctl("submit", "--local", WORDCOUNT, "input/1.txt", "dfs:///2.txt", "out").stderr
     assert "runs on this machine" in told and parts("out") == ANSWER
+
+
+def test_hdfs_paths_are_in_the_store(mr_cluster):
+    dfs("put", "input", "/in")
+    mrctl("submit", WORDCOUNT, "hdfs://old:8020/in/1.txt,hdfs:///in/2.txt", "hdfs://old/out")
+    assert dfs("cat", "/out/part-*") == ANSWER
+
+
+def test_a_stopped_cluster_and_an_unknown_job_point_to_local(make_mr_cluster):
+    cluster = make_mr_cluster(nodes=1)
+    assert "add --local" in refused("job", 7)
+    cluster.kill("namenode")
+    for arguments in (["submit", WORDCOUNT, "input", "out"], ["check", WORDCOUNT, "input"]):
+        assert "give --local" in refused(*arguments)
 
 
 def test_a_wrong_token_is_named(mr_cluster):

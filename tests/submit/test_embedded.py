@@ -39,6 +39,7 @@ def test_word_count_and_its_second_run():
     assert done.stdout == ""
     for told in ("runs on this machine", "MAP_INPUT_RECORDS", str(Path("output").absolute())):
         assert told in done.stderr
+    assert "\nTask counters\n" in done.stderr and " 0\n" not in done.stderr
 
     message = refused("submit", WORDCOUNT, "input", "output")
     assert "output already exists" in message and "--overwrite" in message
@@ -64,6 +65,9 @@ def test_a_jobs_file_is_a_command_too():
         ([WORDCOUNT, "input", "out", "--detach"], 2, ["mrctl up"]),
         ([WORDCOUNT, "input", "out", "-D", "mapreduce.job.reduce=2"], 2, ["job.reduces"]),
         ([WORDCOUNT, "input", os.fsdecode(b"out\xff")], 2, ["not valid UTF-8"]),
+        ([WORDCOUNT, "input", "out", "--least", "3"], 2, ["--least", "go after `--`"]),
+        ([WORDCOUNT, "input", "out", "-D", "stream.map.output=text"], 2, ["Streaming and mrjob"]),
+        ([WORDCOUNT, "hdfs:///input", "out"], 1, ["mrctl up"]),
         ([WORDCOUNT, "input", "memory://out"], 2, ["Name a folder on this machine"]),
     ],
 )
@@ -126,12 +130,17 @@ def test_named_sources_side_files_and_parameters():
 def test_a_bad_record_is_shown_or_skipped_within_a_budget():
     write({"parse.py": PARSE, "numbers": "4\nx\n6\n"})
     message = refused("submit", "parse.py", "numbers", "out")
-    for told in ("number = int(line)", "ValueError", "numbers:2", "mrctl replay"):
+    for told in ("number = int(line)", "ValueError", "numbers:2", "mrctl replay", "--pdb"):
         assert told in message
     assert not os.path.exists("out")
     done = mrctl("submit", "parse.py", "numbers", "out", "--max-bad-records", 1)
     assert parts("out") == "sum\t10\n"
     assert "Skipped 1 bad record" in done.stderr and os.listdir("out/_bad")
+
+
+def test_no_debugger_is_offered_for_a_command():
+    message = refused("streaming", "-input", "input", "-output", "out", "-mapper", "false")
+    assert "mrctl replay" in message and "--pdb" not in message
 
 
 def test_an_encoding_is_asked_for_and_then_used():

@@ -88,6 +88,8 @@ def test_requirements_bring_a_package_that_nobody_has(anywhere, monkeypatch):
         job = Job(mapper=lambda offset, line: [(shout(line), None)])
     """
     write({"job.py": job, "needs.txt": "./shouting-1.0-py3-none-any.whl\n"})
-    assert "shouting" in refused("submit", "job.py", "./input", "./out")
+    assert "`shouting` in a file and give --requirements" in refused(
+        "submit", "job.py", "./input", "./out"
+    )
     mrctl("submit", "job.py", "./input/1.txt", "./out", "--requirements", "needs.txt")
     assert parts("out") == Path("input/1.txt").read_text().upper()
