@@ -6,7 +6,7 @@ every reducer starts over.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mrcluster.coordinator.effects import Effect, Locate, Record, Save, SavedJob, Send, StagedFile
 from mrcluster.coordinator.ending import Ending
@@ -63,7 +63,7 @@ class Job:
     def launch(self, task: Task, worker: Worker, now: float) -> None:
         attempt = self.ledger.launch(task, worker, now)
         if task.phase.kind == REDUCE:
-            self._send(worker, Order(sources=news_for(self.step, worker)))
+            self._tell_news([worker])
             attempt.news = len(self.step.news)
         launch = Launch(
             task=self._describe(attempt),
@@ -80,8 +80,7 @@ class Job:
         if self._unfit and not self._fleet.has_any_besides(self._unfit):
             self._unfit.discard(next(iter(self._fleet.live), ""))  # Its next task will say why.
         if not self._fleet.awaited:
-            for worker in prefetchers(self.step, self._fleet, self._unfit):
-                self._send(worker, Order(sources=news_for(self.step, worker)))
+            self._tell_news(prefetchers(self.step, self._fleet, self._unfit))
         if self._fleet.free and (phase := self.ready_phase()):
             for attempt in stragglers(phase, self.slow, now):
                 if other := phase.queue.place_backup(attempt.task, self.slow):
@@ -372,6 +371,10 @@ class Job:
 
     def _staging(self, attempt: Attempt) -> str:
         return f"{self.saved.staging}/{attempt.record.id}"
+
+    def _tell_news(self, workers: Iterable[Worker]) -> None:
+        for worker, order in news_for(self.step, workers):
+            self._send(worker, order)
 
     def _send(self, worker: Worker, order: Order) -> None:
         order.job_id = self.id

@@ -1,22 +1,31 @@
 """Telling workers where map output lies, and which partitions to fetch while the maps still run."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, partial
 from itertools import cycle
 
 from mrcluster.coordinator.fleet import Fleet, Worker
 from mrcluster.coordinator.tasks import Step
-from mrcluster.proto.worker_pb2 import Sources
+from mrcluster.proto.worker_pb2 import Order, Sources
 
 PREFETCH_FROM_BYTES = 16 << 20
 
 
-def news_for(step: Step, worker: Worker) -> Sources:
-    """What the worker has not been told yet."""
+def news_for(step: Step, workers: Iterable[Worker]) -> Iterator[tuple[Worker, Order]]:
+    """What each worker has not been told yet. Most have heard as much, and share the wording."""
+    since = cache(partial(_since, step))
+    for worker in workers:
+        order = Order(sources=since(step.told.get(worker, 0)))
+        if worker not in step.told:
+            order.sources.prefetch.extend(step.homes.get(worker, ()))
+        step.told[worker] = len(step.news)
+        yield worker, order
+
+
+def _since(step: Step, told: int) -> Sources:
     sources = Sources(step=step.number)
-    if worker not in step.told:
-        sources.prefetch.extend(step.homes.get(worker, ()))
     numbers: dict[Worker, int] = {}
-    for attempt in step.news[step.told.get(worker, 0) :]:
+    for attempt in step.news[told:]:
         if attempt.task.winner is attempt:
             sources.entries.add(
                 map_index=attempt.task.index,
@@ -25,7 +34,6 @@ def news_for(step: Step, worker: Worker) -> Sources:
                 worker=numbers.setdefault(attempt.worker, len(numbers)),
             )
     sources.workers.extend(holder.info for holder in numbers)
-    step.told[worker] = len(step.news)
     return sources
 
 
