@@ -1,11 +1,12 @@
 """Hadoop's glob patterns: `*`, `?`, `[a-c]`, `[^a]`, `{a,b}`, and `\\` to take the next as is."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
 from itertools import pairwise
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from pyhdfs_lite.errors import InvalidPathError
 
@@ -49,6 +50,29 @@ def find(
                     matches += (e for e in listdir(folder) if fits(posixpath.basename(e.path)))
         found.update({each.path: each for each in matches})
     return [found[path] for path in sorted(found)]
+
+
+class LocalEntry(NamedTuple):
+    path: str
+    is_dir: bool
+
+
+def find_local(pattern: str) -> list[LocalEntry]:
+    """What matches on this machine."""
+
+    def start(plain: str) -> tuple[LocalEntry, Iterable[str]]:
+        return LocalEntry("/" * plain.startswith("/"), True), filter(None, plain.split("/"))
+
+    def look_up(paths: list[str]) -> list[LocalEntry | None]:
+        return [LocalEntry(p, os.path.isdir(p)) if os.path.lexists(p) else None for p in paths]
+
+    literal = look_up([pattern])[0]
+    return [literal] if literal else find(pattern, start, look_up, list_local)
+
+
+def list_local(folder: str) -> list[LocalEntry]:
+    with os.scandir(folder or ".") as entries:
+        return [LocalEntry(os.path.join(folder, e.name), os.path.isdir(e)) for e in entries]
 
 
 def has_magic(text: str) -> bool:

@@ -46,20 +46,10 @@ class LocalTree:
         self._block_size = block_size
 
     def glob(self, pattern: str) -> list[Entry]:
-        def start(plain: str) -> tuple[Entry, Iterable[str]]:
-            return Entry("/" if plain.startswith("/") else "", True), filter(None, plain.split("/"))
-
-        if literal := self._look_up([pattern])[0]:
-            return [literal]
-        return globs.find(pattern, start, self._look_up, self.children)
-
-    @staticmethod
-    def _look_up(paths: list[str]) -> list[Entry | None]:
-        return [Entry(p, os.path.isdir(p)) if os.path.lexists(p) else None for p in paths]
+        return [Entry(*each) for each in globs.find_local(pattern)]
 
     def children(self, folder: str) -> Iterable[Entry]:
-        with os.scandir(folder or ".") as entries:
-            return [Entry(os.path.join(folder, e.name), os.path.isdir(e)) for e in entries]
+        return [Entry(*each) for each in globs.list_local(folder)]
 
     def identity(self, entry: Entry) -> Hashable:
         return os.path.realpath(entry.path) if entry.is_dir else os.path.abspath(entry.path)

@@ -1,6 +1,5 @@
 """put, get, cp, appendToFile and getmerge."""
 
-import glob
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -51,10 +50,7 @@ def _local_matches(shell: Shell, arguments: Sequence[str]) -> list[str]:
     """Expand globs that were quoted. A name that exists beats a glob."""
     found = []
     for argument in map(local_path, arguments):
-        matches = [argument]
-        if not os.path.exists(argument):
-            patterns = globs.expand_braces(argument)
-            matches = sorted({m for p in patterns for m in glob.glob(p, include_hidden=True)})
+        matches = [each.path for each in globs.find_local(argument)]
         if not matches:
             shell.report(errors.NotFoundError(argument), "It was looked for on this machine.")
         found += matches
