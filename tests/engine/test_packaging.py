@@ -61,7 +61,11 @@ def test_only_what_the_job_imports_is_shipped(tmp_path):
     ("text", "target", "expected"),
     [
         ("def f(:\n", "job.py", 'job.py", line 1'),
-        ("import no_such_package\n", "job.py", "Install `no_such_package`"),
+        (
+            "import no_such_package\n",
+            "job.py",
+            "`no_such_package` in a file and give --requirements",
+        ),
         ("x = 1\n", "job.py", "defines no job"),
         (JOB + "other = Job()\n", "job.py", "job.py:job, job.py:other"),
         (JOB, "job.py:wrong", "has no job named wrong"),
