@@ -18,7 +18,9 @@ try:
     from psycopg.conninfo import conninfo_to_dict
     from psycopg.types.numeric import IntLoader
 except ImportError:
-    raise SettingsError("PostgreSQL needs its driver: pip install 'mrcluster[postgres]'") from None
+    raise SettingsError(
+        "PostgreSQL needs its driver. In a checkout of mrcluster, run: pip install '.[postgres]'"
+    ) from None
 
 _ROWS_PER_FETCH = 10_000
 # The user's URL overrides these. With them, a cut link ends a connection in about ten seconds.
