@@ -6,6 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PI
 
 # Tests start hundreds of processes, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
+# As in an activated environment, so that a shell in a test finds its `python`, `dfs` and `mrctl`.
+PYTEST := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest
 
 .PHONY: demo test quick lint stubs constraints
 
@@ -13,10 +15,10 @@ demo: $(VENV)/.installed  ## Count words on a throw-away cluster
 	$(BIN)/mrctl demo
 
 test: $(VENV)/.installed-dev  ## Run every test
-	$(BIN)/pytest $(PYTEST_FLAGS)
+	$(PYTEST) $(PYTEST_FLAGS)
 
 quick: $(VENV)/.installed-dev  ## Run the tests that take well under a second each
-	$(BIN)/pytest -m "not slow and not docker" $(PYTEST_FLAGS)
+	$(PYTEST) -m "not slow and not docker" $(PYTEST_FLAGS)
 
 lint: $(VENV)/.installed-dev  ## Check style, types, import rules and the generated stubs
 	$(BIN)/ruff check

@@ -3,25 +3,16 @@
 import json
 import secrets
 import shutil
-import socket
 import subprocess
-from contextlib import ExitStack
 
 import pytest
 
 from pyhdfs_lite.credentials import Credentials
 from tests.kubernetes.namespace import Namespace, wait_for
+from tests.launch.support import free_ports
 from tests.support import require
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
 
 
 @pytest.fixture(scope="module")
