@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 from unittest import mock
@@ -20,9 +20,11 @@ from pyhdfs_lite.client.client import Client
 from pyhdfs_lite.paths import STAGING
 from pyhdfs_lite.settings import Settings
 
+FREEZE_TIMEOUT_S = 60
+
 
 class Cluster:
-    """Runs inside a `with` block, and leaves nothing behind even if the tests are killed.
+    """Runs inside a `with` block, and its processes end even if the tests are killed.
 
     `settings` takes what `mrctl up -D` takes. The nodes are `node1`, `node2` and so on. Each switch
     acts on the processes that match its `role`, its `node` or both. With a PostgreSQL
@@ -100,7 +102,7 @@ class Cluster:
     @contextlib.contextmanager
     def activated(self) -> Iterator[None]:
         """Point this process's environment at the cluster, and so `dfs://` and `job.run`."""
-        with mock.patch.dict(os.environ, self.env):
+        with mock.patch.dict(os.environ, {**self._local.environment(), **self.env}, clear=True):
             yield
 
     def dfs(self, *arguments: object, **options: Any) -> "subprocess.CompletedProcess[Any]":
@@ -123,7 +125,7 @@ class Cluster:
     ) -> "subprocess.CompletedProcess[Any]":
         done = subprocess.run(
             [*program, *map(str, arguments)],
-            env={**os.environ, **self.env, **(env or {})},
+            env={**self._local.environment(), **self.env, **(env or {})},
             capture_output=True,
             text=text,
             **options,
@@ -170,6 +172,7 @@ class Cluster:
         """Suspend, with any tasks. Connections stay open, and nothing answers on them."""
         for member in self._matching(role, node):
             member.daemon.send(signal.SIGSTOP)
+            process.wait_until(partial(_is_still, member), FREEZE_TIMEOUT_S)
             self._frozen[member] = _family(member)
             _send(self._frozen[member], signal.SIGSTOP)
 
@@ -235,6 +238,14 @@ def _family(member: Member) -> list[psutil.Process]:
             parent = psutil.Process(pid)
             return [parent, *parent.children(recursive=True)]
     return []
+
+
+def _is_still(member: Member) -> bool:
+    """On a busy machine, other threads go on answering calls until one has taken the signal."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        if pid := member.daemon.pid:
+            return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+    return True
 
 
 def _send(processes: list[psutil.Process], number: signal.Signals) -> None:

@@ -58,6 +58,14 @@ def test_a_damaged_block_is_really_damaged(mr_cluster, size):
         mr_cluster.client.read_bytes("/all")
 
 
+def test_the_users_own_database_stays_out_of_a_test_cluster(mr_cluster, monkeypatch):
+    monkeypatch.setenv("MRCLUSTER_DATABASE", "meant for another cluster")
+    assert "already running" in mr_cluster.mrctl("up").stderr
+    with mr_cluster.activated():
+        assert "MRCLUSTER_DATABASE" not in os.environ
+    assert "MRCLUSTER_DATABASE" in os.environ
+
+
 def test_the_documented_example_passes_and_an_unused_plugin_loads_nothing(tmp_path):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/testing.md").read_text(), re.DOTALL)
     (tmp_path / "test_b_example.py").write_text(example[1])
