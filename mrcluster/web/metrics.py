@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from prometheus_client import CollectorRegistry, generate_latest
@@ -83,6 +84,10 @@ class _Cluster(Collector):
 
     def collect(self) -> Iterator[Metric]:
         snapshot = self._sources.snapshot()
+        # A node that was removed on purpose would keep every alert on `up` firing.
+        snapshot = replace(
+            snapshot, nodes=[n for n in snapshot.nodes if n.stores or not n.is_retired]
+        )
         yield from _of_processes(self._processes(snapshot))
         yield _family(
             "troubles", "Troubles on the cluster's page.", (), {(): len(troubles(snapshot))}

@@ -137,8 +137,9 @@ def test_a_page_outlives_the_processes_behind_it(cluster, page):
     page.goto(f"{cluster.web_url}/jobs")
     cluster.kill("coordinator")
     expect(page.locator("main")).to_contain_text("Cannot reach the coordinator")
+    assert "does not answer" not in request(cluster, "/files/").text
     cluster.kill("web")
-    expect(page.locator("#offline")).to_be_visible()
+    expect(page.get_by_role("status")).to_contain_text("The web server does not answer")
     cluster.start()
     expect(page.locator("h1")).to_have_text("Jobs")
     expect(page.locator("#offline")).to_be_hidden()

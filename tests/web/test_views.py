@@ -1,13 +1,14 @@
 """What the pages compute, without a cluster."""
 
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mrcluster.proto.job_pb2 import MAP, REDUCE, Attempt, JobStatus, WorkerStatus
-from mrcluster.web import flow, timeline
+from mrcluster.web import flow, jobs, timeline
 from mrcluster.web.access import SESSION_S, TICKET_S, Access, own_page
 from mrcluster.web.overview import troubles
 from mrcluster.web.sources import Node, Snapshot
@@ -109,6 +110,24 @@ def test_each_trouble_is_one_sentence(report, datanode, worker, words):
     ]
     found = troubles(Snapshot(ClusterReport(**{"writable": True} | report), nodes, [], {}))
     assert [words in each.text for each in found] == ([True] if words else [])
+
+
+def page_of(**fields):
+    status = JobStatus(id="job_1", submitted_at=1, ended_at=2, output="/staged", **fields)
+    engine = SimpleNamespace(job=lambda _: status, attempts=lambda _: [], logs=lambda *_: [])
+    return jobs.job(SimpleNamespace(engine=engine), {}, status.id).render()
+
+
+def test_an_output_that_left_the_store_is_named_and_not_linked():
+    assert 'href="/files/staged/_bad"' in page_of(state="SUCCEEDED", bad_records=1)
+    page = page_of(state="SUCCEEDED", bad_records=1, local_output="/home/out")
+    assert "/home/out" in page and "/staged" not in page
+
+
+@pytest.mark.parametrize(("traceback", "option"), [("", ""), ("line 1", " --pdb")])
+def test_the_debugger_is_offered_only_for_python_code(traceback, option):
+    page = page_of(state="FAILED", failed_attempt="a1", failure={"traceback": traceback})
+    assert f"<pre>mrctl replay job_1{option}</pre>" in page
 
 
 def test_sessions_and_tickets_run_out():

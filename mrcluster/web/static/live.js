@@ -4,6 +4,7 @@
 
 const LEAST_PAUSE_MS = 1000;
 const TIMEOUT_MS = 70000;
+const OFFLINE = "The web server does not answer. This page shows its last word, and keeps trying.";
 
 function patch(shown, fresh) {
   if (shown.isEqualNode(fresh)) return;
@@ -42,6 +43,7 @@ async function follow(main, offline) {
     }
     const began = performance.now();
     offline.hidden = await refresh(main).then(() => true, () => false);
+    offline.textContent = offline.hidden ? "" : OFFLINE;
     tookMs = performance.now() - began;
   }
 }
