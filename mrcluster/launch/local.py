@@ -207,9 +207,10 @@ class LocalCluster:
             dropped = member.role == "datanode" and (member.role, member.node) not in places
             if dropped and member.data_dir.exists():
                 raise SettingsError(
-                    f"This cluster has {_count_nodes(known)} nodes, and {member.node} may hold the "
-                    f"only copy of some data. To remove it, run `dfs admin decommission "
-                    f"{member.node}` and `mrctl down`, then delete {member.data_dir.parent}."
+                    f"This cluster has {_count_nodes(known)} nodes. To remove {member.node}, run "
+                    f"`dfs admin decommission {member.node}`: until that has finished, it may hold "
+                    f"the only copy of some data. Then run `mrctl down`, and delete "
+                    f"{member.data_dir.parent}."
                 )
         kept = {(m.role, m.node): m.port for m in known if m.daemon.pid or _is_free(m.port)}
         shuffled = random.SystemRandom().sample(PORT_RANGE, 20 * len(places))

@@ -2,6 +2,7 @@
 
 A process counts as running while it holds the lock on its pid file. The system drops that lock
 when the process dies, however it dies, so a pid that was reused after a reboot is never signalled.
+Nor is one that was written on another machine, or in a container, that shares the folder.
 """
 
 import contextlib
@@ -63,7 +64,7 @@ class Daemon:
     def start(
         self, command: Sequence[str], environment: Mapping[str, str], stdin: int | None = None
     ) -> "subprocess.Popen[bytes]":
-        """Run `command`, which has to `claim` the pid file."""
+        """Run `command`, which has to name the pid file and `claim` it."""
         self.pid_file.write_bytes(b"")
         with self.log_file.open("ab") as log:
             child = subprocess.Popen(
@@ -81,8 +82,12 @@ class Daemon:
 
     def send(self, number: signal.Signals) -> None:
         if pid := self.pid:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, number)
+            import psutil
+
+            with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                found = psutil.Process(pid)
+                if any(word.endswith(self.pid_file.name) for word in found.cmdline()):
+                    found.send_signal(number)
 
     def last_words(self, lines: int = 8) -> str:
         return "\n".join(self.log_file.read_text(errors="replace").splitlines()[-lines:])
@@ -104,4 +109,7 @@ def stop(daemons: Iterable[Daemon], grace_s: float = STOP_GRACE_S) -> None:
     for daemon in daemons:
         daemon.send(signal.SIGKILL)
     if not wait_until(gone, 60):
-        raise OSError(f"cannot end the processes {[d.pid for d in daemons if d.pid]}")
+        raise OSError(
+            f"cannot end the processes {[d.pid for d in daemons if d.pid]}. If they run on another "
+            "machine that shares this folder, stop them there."
+        )

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -111,6 +112,17 @@ def test_down_never_signals_a_pid_that_was_reused(shell):
         (shell.home / "local" / "run" / "namenode.pid").write_text(str(bystander.pid))
         assert "No cluster" in shell.mrctl("down").stderr
         assert bystander.poll() is None
+
+
+def test_a_pid_that_was_written_on_another_machine_is_not_signalled(tmp_path):
+    daemon = process.Daemon(tmp_path / "namenode.pid", tmp_path / "log")
+    hold = "import os; os.lockf(os.open('namenode.pid', os.O_RDWR), os.F_LOCK, 0); os.read(0, 1)"
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+        daemon.pid_file.write_text(str(bystander.pid))
+        with subprocess.Popen([sys.executable, "-c", hold], stdin=subprocess.PIPE, cwd=tmp_path):
+            eventually(lambda: daemon.pid)
+            daemon.send(signal.SIGKILL)
+    assert bystander.returncode == 0
 
 
 def test_the_token_is_private_and_a_stale_one_is_explained(mr_cluster):
