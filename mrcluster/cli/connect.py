@@ -37,3 +37,5 @@ def command(source: str, relay: bool) -> None:
     connection.adopt(settings, found)
     click.echo(f"`dfs` and `mrctl` now use the cluster at {', '.join(namenodes)}.", err=True)
     mention_previous(previous)
+    if connection.is_local(settings):
+        click.echo("To go back to the cluster on this machine: mrctl up", err=True)

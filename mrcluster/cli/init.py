@@ -26,6 +26,7 @@ def command(
     For standbys, list several hosts with commas, and give --database.
     """
     settings = Settings.load()
+    setup.check_home(settings)
     addresses = setup.plan(settings, namenode, coordinator, web)
     previous = None if connection.is_server(settings) else connection.leave(settings)
     fresh = setup.initialise(settings, addresses, defines, new_credentials)

@@ -65,7 +65,9 @@ def command(
 ) -> None:
     """Run one part of a cluster in the foreground, until SIGTERM or Ctrl-C.
 
-    The role `node` runs a datanode and its worker together, as a container needs.
+    The role `node` runs a datanode and its worker together, as a container needs. It takes no
+    --listen.
+
     $MRCLUSTER_DATABASE takes the place of the setting `store.database`.
     """
     if pid_file:

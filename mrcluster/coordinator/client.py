@@ -28,7 +28,7 @@ def connect(settings: Settings, retry_s: float | None = None) -> Peer:
         engine.coordinators,
         settings.credentials(),
         name="the coordinator",
-        advice="See whether the cluster is up with `mrctl status`, and start it with `mrctl up`.",
+        advice="`mrctl status` shows what is down. On a local cluster, `mrctl up` starts it.",
         retry_s=engine.retry_s if retry_s is None else retry_s,
     )
 

@@ -13,7 +13,7 @@ from mrcluster.client.site import Site
 from mrcluster.job.settings import JobSettings
 from mrcluster.launch import connection, options
 from mrcluster.launch.roles import NODE_ROLES
-from mrcluster.launch.survey import REFUSING, RUNNING, STOPPED, Process, Survey
+from mrcluster.launch.survey import FOREIGN, REFUSING, RUNNING, STOPPED, Process, Survey
 from pyhdfs_lite.proto.namenode_pb2 import ClusterReport
 from pyhdfs_lite.settings import Settings
 
@@ -105,6 +105,8 @@ def _processes(settings: Settings, processes: list[Process]) -> Iterator[Finding
         yield Finding(Level.PROBLEM, "The cluster is stopped.", "Start it with `mrctl up`.")
         return
     for process in troubled:
+        if process.state == FOREIGN:
+            continue  # The namenode's warning speaks of them all at once.
         text = str(process.error or f"The {process.role} of {process.node} is {process.state}.")
         yield Finding(Level.PROBLEM, text, _remedy(process))
 
@@ -112,15 +114,13 @@ def _processes(settings: Settings, processes: list[Process]) -> Iterator[Finding
 def _remedy(process: Process) -> str:
     if process.state == REFUSING:
         return ""
-    if process.state == "foreign":
-        return "It holds another cluster's blocks. Its log and the namenode's say what to do."
     if process.pid:
         return f"Its log is {process.log_file}. `kill -9 {process.pid}; mrctl up` restarts it."
     if process.log_file:
         return f"Start it with `mrctl up`. Its log is {process.log_file}."
     return (
         f"Start it (`docker compose up -d`, or `systemctl start mrcluster@{process.role}` on its "
-        f"machine). If it runs, check that no firewall blocks {process.address}."
+        f"machine). If it runs, check that no firewall blocks {process.address or 'it'}."
     )
 
 
@@ -188,9 +188,15 @@ def space(report: ClusterReport) -> Iterator[Finding]:
     elif live:
         least = min(node.free_bytes for node in live)
         yield Finding(Level.OK, f"Every datanode has {least >> 30} GiB free, or more.")
-    if not report.writable:
-        why = "it is still starting" if report.starting else "too few datanodes are up with room"
-        yield Finding(Level.PROBLEM, f"The store cannot take writes: {why}.")
+    if not report.writable and not _has_foreigners(report):
+        why, fix = "too few datanodes are up with room", "Start or add datanodes, or free space."
+        if report.starting:
+            why, fix = "it is still starting", "Start any datanode that is down, and wait."
+        yield Finding(Level.PROBLEM, f"The store cannot take writes: {why}.", fix)
+
+
+def _has_foreigners(report: ClusterReport) -> bool:
+    return any(node.state == FOREIGN for node in report.datanodes)
 
 
 def blocks(report: ClusterReport, stopped: Container[str | None] = ()) -> Iterator[Finding]:
@@ -198,7 +204,9 @@ def blocks(report: ClusterReport, stopped: Container[str | None] = ()) -> Iterat
     silent = [
         node
         for node in report.datanodes
-        if node.replicas and (node.state == "stale" or node.name in stopped)
+        if node.replicas
+        and node.service != "decommissioned"
+        and (node.state == "stale" or node.name in stopped)
     ]
     for node in silent:
         yield Finding(
@@ -206,14 +214,17 @@ def blocks(report: ClusterReport, stopped: Container[str | None] = ()) -> Iterat
             f"{node.replicas} blocks have a replica on {node.name}, which does not answer.",
             "If it stays away, they are copied again from their other replicas.",
         )
-    if report.under_replicated_blocks:
+    if report.under_replicated_blocks and not any("lack replicas" in w for w in report.warnings):
         yield Finding(
             Level.WARNING,
             f"{report.under_replicated_blocks} of {report.blocks} blocks have too few replicas.",
             "They are copied by themselves, as long as enough datanodes are up.",
         )
-    if not (silent or report.missing_blocks or report.under_replicated_blocks):
+    grave = report.missing_blocks or _has_foreigners(report)
+    if report.starting:
+        yield Finding(Level.WARNING, "Whether blocks have their replicas is not known yet.")
+    elif not (silent or grave or report.under_replicated_blocks):
         yield Finding(Level.OK, f"All {report.blocks} blocks have their replicas.")
     # The namenode words the rest itself, missing blocks and their remedy included.
     for warning in report.warnings:
-        yield Finding(Level.PROBLEM if report.missing_blocks else Level.WARNING, warning)
+        yield Finding(Level.PROBLEM if grave else Level.WARNING, warning)

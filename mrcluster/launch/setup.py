@@ -6,10 +6,20 @@ from urllib.parse import urlsplit
 
 from mrcluster.launch import connection, options
 from mrcluster.launch.connection import Addresses, Connection
+from mrcluster.launch.local import LocalCluster
 from mrcluster.launch.roles import PORTS
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.errors import SettingsError
 from pyhdfs_lite.settings import Settings
+
+
+def check_home(settings: Settings) -> None:
+    """A servers' home is copied to other machines, and `mrctl up` refuses to start in one."""
+    if LocalCluster(settings.home).members():
+        raise SettingsError(
+            f"{settings.home} holds the cluster that `mrctl up` made, with its data. "
+            "For a cluster of several machines, set MRCLUSTER_HOME to another folder."
+        )
 
 
 def plan(

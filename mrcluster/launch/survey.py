@@ -13,12 +13,13 @@ from mrcluster.proto.job_pb2 import WorkerStatus
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.errors import ClusterError, UnavailableError
 from pyhdfs_lite.proto import namenode_pb2
-from pyhdfs_lite.rpc import Peer, greet
+from pyhdfs_lite.rpc import STANDBY, Peer, greet
 from pyhdfs_lite.services import NAMENODE
 from pyhdfs_lite.settings import Settings
 
 TIMEOUT_S = 5
 RUNNING, STOPPED, UNRESPONSIVE, REFUSING = "running", "stopped", "unresponsive", "refusing"
+FOREIGN = "foreign"
 _DATANODE_STATES = {"live": RUNNING, "stale": UNRESPONSIVE, "dead": STOPPED}
 _COORDINATOR = coordinator_pb2.DESCRIPTOR.services_by_name["Coordinator"]
 
@@ -72,7 +73,7 @@ class Survey:
     def processes(self) -> list[Process]:
         """Local processes are asked one by one. Elsewhere, leaders answer for their nodes."""
         if connection.is_local(self.settings):
-            return self.ask(self._local())
+            return self._mark_foreign(self.ask(self._local()))
         heads = self.ask(self._heads())
         return heads + self._nodes({head.role for head in heads if head.state == RUNNING})
 
@@ -103,6 +104,16 @@ class Survey:
             found.append(Process(*place, pid, member.data_dir, member.daemon.log_file))
         return found
 
+    def _mark_foreign(self, processes: list[Process]) -> list[Process]:
+        foreign = set()
+        namenodes = [p for p in processes if p.role == "namenode" and p.leadership != STANDBY]
+        if any(each.state == RUNNING for each in namenodes):
+            with suppress(UnavailableError):
+                foreign = {d.address for d in self.report().datanodes if d.state == FOREIGN}
+        return [
+            replace(p, state=FOREIGN) if p.pid and p.address in foreign else p for p in processes
+        ]
+
     def _heads(self) -> list[Process]:
         listed = {
             "namenode": self.addresses.namenodes,
@@ -118,16 +129,22 @@ class Survey:
 
     def _nodes(self, leaders: set[str]) -> list[Process]:
         found: dict[tuple[str, str], Process] = {}
+        datanodes: list[namenode_pb2.DatanodeReport] = []
+        with suppress(UnavailableError):
+            datanodes += self.report().datanodes if "namenode" in leaders else ()
+        in_service = {each.name for each in datanodes if each.service != "decommissioned"}
+        retired = {each.name for each in datanodes} - in_service
 
         def add(process: Process) -> None:
+            if process.state != RUNNING and process.node in retired:
+                return
             # A leader may still remember the process that this one replaced.
             if process.state == RUNNING or (process.node, process.role) not in found:
                 found[process.node, process.role] = process
 
-        with suppress(UnavailableError):
-            for each in self.report().datanodes if "namenode" in leaders else ():
-                state = _DATANODE_STATES.get(each.state, each.state)
-                add(Process("datanode", each.name, each.address, state))
+        for each in datanodes:
+            state = _DATANODE_STATES.get(each.state, each.state)
+            add(Process("datanode", each.name, each.address, state))
         with suppress(UnavailableError):
             for worker in self.workers() if "coordinator" in leaders else ():
                 state = STOPPED if worker.state == WorkerStatus.LOST else RUNNING

@@ -145,7 +145,7 @@ class Core:
             raise errors.UnavailableError("The namenode is still hearing from its datanodes.")
         if self.foreigners and not self.map.nodes:
             beat, _ = next(iter(self.foreigners.values()))
-            raise errors.ForeignDatanodeError(self.explain_foreigner(beat))
+            raise errors.ForeignDatanodeError(self.explain_foreigners(beat.cluster_id))
         least, reply = self.map.least_replicas(request.replication), pb.Placements()
         usable = self.map.usable()
         for _ in range(min(request.count, _MAX_PLACEMENTS)):
@@ -207,7 +207,7 @@ class Core:
         about = beat.datanode
         if beat.cluster_id not in ("", self.ledger.cluster_id):
             self.foreigners[about.id] = (beat, self.map.now_s)
-            raise errors.ForeignDatanodeError(self.explain_foreigner(beat))
+            raise errors.ForeignDatanodeError(self.explain_foreigners(beat.cluster_id))
         node = self.map.nodes.get(about.id)
         if node and (node.about.name, node.about.rack) == (about.name, about.rack):
             return node
@@ -232,12 +232,14 @@ class Core:
         log.info("Datanode %s at %s has joined", about.name, about.address)
         return node
 
-    def explain_foreigner(self, beat: pb.HeartbeatRequest) -> str:
+    def explain_foreigners(self, cluster_id: str) -> str:
+        beats = (beat for beat, _ in self.foreigners.values() if beat.cluster_id == cluster_id)
+        names = ", ".join(sorted(beat.datanode.name for beat in beats))
         return (
-            f"Datanode {beat.datanode.name} belongs to cluster {beat.cluster_id}, but this "
-            f"namenode has cluster {self.ledger.cluster_id}. Nothing was deleted. If it lost its "
-            "disk or has a new database, run `dfs admin restore`. Otherwise point the datanode at "
-            "its own namenode, or give it an empty data folder."
+            f"The blocks on {names} belong to cluster {cluster_id}, but the namenode has cluster "
+            f"{self.ledger.cluster_id}. Nothing was deleted: wipe no datanode. If the namenode "
+            "lost its disk or has a new database, run `dfs admin restore`. Otherwise point each "
+            "datanode at its own namenode."
         )
 
     def _take_report(self, node: Node, beat: pb.HeartbeatRequest) -> None:

@@ -105,7 +105,8 @@ def report(core: Core) -> pb.ClusterReport:
         reply.datanodes.add(
             name=about.name, address=about.address, rack=about.rack, state="foreign"
         )
-        reply.warnings.append(core.explain_foreigner(beat))
+    for cluster_id in sorted({beat.cluster_id for beat, _ in core.foreigners.values()}):
+        reply.warnings.append(core.explain_foreigners(cluster_id))
     reply.warnings.extend(_warnings(core, reply))
     return reply
 

@@ -197,13 +197,18 @@ class Peer:
                 raise
             raise errors.InvalidRequestError(f"The connection to {self._name} is closed.") from None
 
+    def _credentials_advice(self) -> str:
+        if self._credentials.key:
+            return "Give every server the same folder from `mrctl init`, and restart them all."
+        return "Copy the cluster's credentials here with `mrctl connect`."
+
     def _explain(self, failure: Any, address: str) -> errors.ClusterError:
         who = f"{self._name} at {address}"
         if isinstance(failure, grpc.FutureCancelledError):
             return errors.UnreachableError(f"The call to {who} was cancelled.")
         code, details = failure.code(), failure.details() or ""
         if code == grpc.StatusCode.UNAUTHENTICATED:
-            fix = "Copy the cluster's credentials here with `mrctl connect`."
+            fix = self._credentials_advice()
             if os.environ.get("MRCLUSTER_TOKEN"):
                 fix = "It came from $MRCLUSTER_TOKEN: unset that, or set it from `mrctl env`."
             return errors.AuthenticationError(f"The token was refused by {who}. {fix}")
@@ -212,7 +217,7 @@ class Peer:
         if "CERTIFICATE_VERIFY_FAILED" in details:
             return errors.AuthenticationError(
                 f"The certificate of {who} is not this cluster's, or has expired. "
-                "Copy the cluster's credentials here with `mrctl connect`."
+                f"{self._credentials_advice()}"
             )
         if code in _NO_ANSWER:
             why = _REFUSED if "refused" in details else _NO_ANSWER[code]

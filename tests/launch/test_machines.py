@@ -5,16 +5,20 @@ import shutil
 import signal
 import subprocess
 import sysconfig
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
 
 from mrcluster.launch import process
+from mrcluster.launch.connection import Addresses, Connection
 from mrcluster.launch.roles import PORTS
+from mrcluster.launch.survey import Survey
+from pyhdfs_lite.settings import Settings
 from tests.launch.support import ROOT, WORDCOUNT, Shell, eventually, free_ports
 from tests.support import require
+from tests.web.support import request
 
 pytestmark = pytest.mark.slow
 
@@ -74,7 +78,8 @@ def test_init_serve_and_connect_make_a_working_cluster(tmp_path):
         way_back = user.home / "previous-cluster.yaml"
         assert str(way_back) in user.mrctl("up", "--nodes", 1).stderr
         user.dfs("ls", "out", code=1)
-        user.mrctl("connect", way_back)
+        assert "MRCLUSTER_HOME" in user.mrctl("init", "localhost", code=2).stderr
+        assert "mrctl up" in user.mrctl("connect", way_back).stderr
         user.dfs("ls", "out")
 
         stranger = Shell(tmp_path / "stranger")
@@ -82,6 +87,29 @@ def test_init_serve_and_connect_make_a_working_cluster(tmp_path):
         refused = user.mrctl("connect", stranger.home / "client.yaml", code=1).stderr
         assert "certificate" in refused
         user.dfs("ls", "out")
+
+
+def test_a_node_that_was_removed_on_purpose_is_no_problem(make_mr_cluster, tmp_path):
+    quick = {"store.dead_s": 3, "engine.lost_s": 3}
+    cluster, user = (
+        make_mr_cluster(nodes=2, replication=1, settings=quick),
+        Shell(tmp_path / "user"),
+    )
+    settings = cluster.settings
+    Connection(Addresses.of(settings), settings.credentials()).write(tmp_path / "client.yaml")
+    user.mrctl("connect", tmp_path / "client.yaml")
+
+    def shown():
+        with closing(Survey(Settings.load(user.home))) as survey:
+            return [each.state for each in survey.processes() if each.node == "node2"]
+
+    cluster.stop(node="node2")
+    eventually(lambda: shown() == ["stopped", "stopped"])
+    assert "node2" in request(cluster, "/metrics").text
+    user.dfs("admin", "decommission", "node2")
+    assert shown() == []
+    assert "node2" not in user.mrctl("doctor", code=None).stdout
+    assert "node2" not in request(cluster, "/metrics").text
 
 
 def test_init_again_keeps_the_credentials_and_a_servers_home_is_never_taken_over(tmp_path):

@@ -38,6 +38,10 @@ def test_up_after_losing_a_block_and_then_the_namenodes_folder(make_mr_cluster):
     shutil.rmtree(cluster.data_dir("namenode"))
     refused = cluster.mrctl("up", check=False)
     assert (refused.returncode, "dfs admin restore" in refused.stderr) == (1, True)
+    eventually(lambda: cluster.mrctl("status").stdout.count("foreign") == 2)
+    report = cluster.mrctl("doctor", check=False)
+    assert (report.returncode, report.stdout.count("dfs admin restore")) == (1, 1)
+    assert "All 0 blocks" not in report.stdout
     cluster.dfs("admin", "restore")
     cluster.mrctl("up")
     assert cluster.client.read_bytes("/new") == content
