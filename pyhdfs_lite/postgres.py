@@ -74,7 +74,9 @@ class Postgres(Sql):
                 autocommit=True, cursor_factory=psycopg.RawCursor, **parts
             )
         except psycopg.Error as error:
-            raise StandbyError(f"Cannot connect to {self.place}: {_reason(error)}.") from None
+            why = _reason(error)
+            fix = " Set $PGPASSWORD, or put it in ~/.pgpass." if "no password" in why else ""
+            raise StandbyError(f"Cannot connect to {self.place}: {why}.{fix}") from None
         self._socket = socket.socket(fileno=os.dup(self._connection.fileno()))
         self._connection.adapters.register_loader("numeric", IntLoader)  # What SUM returns.
         self._cursor = self._connection.cursor()

@@ -15,6 +15,7 @@ from mrcluster.launch import connection, options
 from mrcluster.launch.roles import NODE_ROLES
 from mrcluster.launch.survey import FOREIGN, REFUSING, RUNNING, STOPPED, Process, Survey
 from pyhdfs_lite.proto.namenode_pb2 import ClusterReport
+from pyhdfs_lite.rpc import STANDBY
 from pyhdfs_lite.settings import Settings
 
 RENEW_WITHIN = timedelta(days=60)
@@ -52,6 +53,7 @@ def examine() -> Iterator[Finding]:
         with closing(Survey(settings)) as survey:
             processes = survey.processes()
             yield from _processes(settings, processes)
+            yield from standbys(survey, processes)
             yield from _versions(processes + (asked := _ask_nodes(survey, processes)))
             yield from _reachability(asked)
             running = {process.role for process in processes if process.state == RUNNING}
@@ -122,6 +124,16 @@ def _remedy(process: Process) -> str:
         f"Start it (`docker compose up -d`, or `systemctl start mrcluster@{process.role}` on its "
         f"machine). If it runs, check that no firewall blocks {process.address or 'it'}."
     )
+
+
+def standbys(survey: Survey, processes: list[Process]) -> Iterator[Finding]:
+    for process in processes:
+        if process.leadership == STANDBY and (why := survey.hindrance(process)):
+            yield Finding(
+                Level.PROBLEM,
+                f"The standby {process.role} at {process.address} could not take over. {why}",
+                "See that PostgreSQL is up. If the password is at fault, restart the standby.",
+            )
 
 
 def _ask_nodes(survey: Survey, processes: list[Process]) -> list[Process]:

@@ -115,7 +115,9 @@ class LocalCluster:
             known = self.members()
             saved = before.section("local", options.LocalSettings)
             nodes, standbys = nodes or saved.nodes, saved.standbys if standbys is None else standbys
-            _check_database(changes.get("store", {}).get("database"), before, standbys)
+            _check_database(
+                changes.get("store", {}).get("database", before.store.database), standbys
+            )
             members = self._lay_out(known, nodes, standbys)
             changes["local"] = {"nodes": nodes, "standbys": standbys or None}
             previous = connection.leave(before)
@@ -253,13 +255,16 @@ def throwaway() -> Iterator[LocalCluster]:
         os.close(held)
 
 
-def _check_database(new_url: str | None, settings: Settings, standbys: int) -> None:
-    """Refuse a database that cannot be used, before anything is saved or stopped."""
-    if new_url:
+def _check_database(url: str, standbys: int) -> None:
+    """Refuse a database that cannot be used, before anything is saved or stopped.
+
+    A saved one too: servers take their password from this environment, which may lack it now.
+    """
+    if url:
         from pyhdfs_lite.postgres import Postgres
 
-        Postgres(new_url, "public").close()
-    elif standbys and (new_url == "" or not settings.store.database):
+        Postgres(url, "public").close()
+    elif standbys:
         raise SettingsError(
             "Standbys need PostgreSQL. Add --database postgresql://USER@HOST/NAME, or --standbys 0."
         )

@@ -1,7 +1,7 @@
 """Find out which of a cluster's processes there are, and how each is doing."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -69,6 +69,20 @@ class Survey:
         request = coordinator_pb2.ListWorkersRequest()
         reply = self._coordinator.call("ListWorkers", request, timeout_s=TIMEOUT_S, retry_s=0)
         return list(reply.workers)
+
+    def hindrance(self, standby: Process) -> str:
+        """Why a standby could not take over, if anything. It says so when it declines a call."""
+        service, method, request = {
+            "namenode": (NAMENODE, "Report", namenode_pb2.ReportRequest()),
+            "coordinator": (_COORDINATOR, "ListWorkers", coordinator_pb2.ListWorkersRequest()),
+        }[standby.role]
+        name = f"the {standby.role}"
+        try:
+            with closing(Peer(service, [standby.address], self._credentials, name=name)) as peer:
+                peer.call(method, request, timeout_s=TIMEOUT_S)
+        except UnavailableError as error:
+            return "".join(str(error).partition("Cannot ")[1:])
+        return ""
 
     def processes(self) -> list[Process]:
         """Local processes are asked one by one. Elsewhere, leaders answer for their nodes."""

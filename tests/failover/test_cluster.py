@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from mrcluster.coordinator import client as coordinator
+from mrcluster.launch import doctor
 from mrcluster.launch.roles import ELECTED_ROLES
 from mrcluster.launch.survey import Survey
 from mrcluster.proto.job_pb2 import JobStatus
@@ -157,6 +158,11 @@ def test_standbys_take_over_and_the_old_leaders_change_nothing(scene, fault):
 
 def test_a_crash_of_postgres_is_waited_out(scene, postgres):
     places = [(role, node) for role in ELECTED_ROLES for node in ("head", "head2")]
+
+    def hindered():
+        with closing(Survey(scene.cluster.settings)) as survey:
+            return list(doctor.standbys(survey, survey.processes()))
+
     with scene.busy():
         pids = [scene.cluster.pid(*place) for place in places]
         postgres.crash()
@@ -167,10 +173,12 @@ def test_a_crash_of_postgres_is_waited_out(scene, postgres):
                 pytest.raises(errors.StandbyError, match="PostgreSQL at 127"),
             ):
                 survey.report()
+            eventually(lambda: len(hindered()) == 4)
         finally:
             postgres.start()
         scene.wait_for_service()
         assert [scene.cluster.pid(*place) for place in places] == pids
+        eventually(lambda: not hindered())
 
 
 def test_a_rolling_restart_loses_no_job(scene):
@@ -210,9 +218,17 @@ def test_backup_and_restore_move_a_cluster_to_postgres(postgres, tmp_path):
         refusal = shell.mrctl("up", "--database", url.replace(PASSWORD, "mistyped"), code=1).stderr
         assert "authentication failed" in refusal and "mistyped" not in refusal
         shell.dfs("admin", "backup", backup)
-        assert "dfs admin restore" in shell.mrctl("up", "--database", url, code=1).stderr
+        moving = ["up", "--database", url.replace(f":{PASSWORD}", "")]
+        password = {"PGPASSWORD": PASSWORD}
+        assert "dfs admin restore" in shell.mrctl(*moving, env=password, code=1).stderr
         shell.dfs("admin", "restore", backup)
         assert shell.dfs("cat", "/kept").stdout == "from SQLite"
         shell.dfs("put", "-", "/new", input="on PostgreSQL")
+        assert "$PGPASSWORD" in shell.mrctl("up", code=1).stderr
+
+        shell.dfs("admin", "backup", later := tmp_path / "later")
+        shell.mrctl("up", "--database=", "--standbys=0")
+        shell.dfs("admin", "restore", "--force", later)
+        assert shell.dfs("cat", "/new").stdout == "on PostgreSQL"
     finally:
         shell.mrctl("down")
