@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from contextlib import closing
@@ -7,6 +8,7 @@ import pytest
 
 import pyhdfs_lite
 from pyhdfs_lite import blocks, disk
+from pyhdfs_lite.transfer import saving
 from tests.store import power_cuts
 from tests.support import require
 
@@ -67,10 +69,11 @@ def test_a_power_cut_at_any_step_loses_nothing_that_was_promised(traces, recover
 
 
 def sync_sites():
-    """Every call of `sync` or `sync_folder` in the package, but the one inside `sync_folder`."""
+    """Every call of `sync` or `sync_folder` in the servers, but the one inside `sync_folder`."""
     return [
         f"{path.name}:{number}"
         for path in sorted(Path(pyhdfs_lite.__file__).parent.rglob("*.py"))
+        if path.name != "transfer.py"  # A client's: see the test of `saving`.
         for number, line in enumerate(path.read_text().splitlines(), 1)
         if re.match(r"\s+(disk\.)?sync(_folder)?\((?!descriptor)", line)
     ]
@@ -84,3 +87,16 @@ def test_without_any_one_sync_something_promised_is_lost(traces, recover, role, 
     crashes = list(power_cuts.crashes(traces[role], without=site))
     with pytest.raises((AssertionError, OSError)):
         recover(role, crashes[-5:])
+
+
+def test_saving_syncs_the_new_content_before_it_replaces_a_local_file(tmp_path, monkeypatch):
+    target, synced = tmp_path / "file", []
+    target.write_bytes(b"old")
+
+    def sync(descriptor):
+        synced.append((os.fstat(descriptor).st_size, target.read_bytes()))
+
+    monkeypatch.setattr("pyhdfs_lite.disk.sync", sync)
+    with saving(str(target), overwrite=True) as file:
+        file.write(b"newer")
+    assert (synced, target.read_bytes()) == ([(5, b"old")], b"newer")
