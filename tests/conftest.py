@@ -14,7 +14,7 @@ settings.register_profile(
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=5000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
-# A run in the background starts with SIGINT ignored, and so would the commands that tests interrupt.
+# A run in the background ignores SIGINT, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
