@@ -13,10 +13,12 @@ import pyarrow as pa
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
 from mrcluster.columns.column import Column, Constant, Integers
+from mrcluster.columns.counting import count_distinct
 from mrcluster.columns.sorting import argsort, argsort_codes, surely_distinct
 
 # Arrow finds these equal exactly when a dict does. Floats are not among them.
 _HASHABLE = (pa.string(), pa.binary(), pa.int64())
+_MANY_ROWS = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +145,9 @@ def unite(groups: Groups) -> Groups:
     identity = groups.keys if groups.order is None else groups.order
     if surely_distinct(identity):
         return groups
+    only_counts = groups.is_pairs and isinstance(groups.values, Constant) and groups.order is None
+    if only_counts and identity.type != pa.int64() and len(groups) >= _MANY_ROWS:
+        return Groups(*count_distinct(identity), groups.values)
     coded = identity.dictionary_encode()
     if len(coded.dictionary) == len(groups):
         return groups

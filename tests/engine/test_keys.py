@@ -1,7 +1,8 @@
 import random
-from collections import namedtuple
+from collections import Counter, namedtuple
 from datetime import date
 from decimal import Decimal
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
+from mrcluster.columns.counting import count_distinct
 from mrcluster.columns.groups import Groups, unite
 from mrcluster.columns.sorting import argsort
 from tests.engine.reference import any_keys, exactly, key_kinds, rank, value_kinds
@@ -54,6 +56,15 @@ def test_sorting_is_right_and_stable(shared, tails):
     rows = [shared + tail for tail in tails] * 2
     found = argsort(pa.array([b"skipped", *rows], pa.binary())[1:])
     assert found.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
+
+
+@given(st.lists(st.text("a\0é", max_size=9) | st.binary(max_size=9).map(bytes.hex), min_size=1))
+def test_counting_strings(strings):
+    for rows in (strings * 2, [string.encode() for string in strings]):
+        with mock.patch("mrcluster.columns.counting._ROWS_AT_A_TIME", 5):
+            distinct, counts = count_distinct(pa.array([rows[0], *rows])[1:])
+        found = zip(distinct.to_pylist(), counts.tolist(), strict=True)
+        assert sorted(found) == sorted(Counter(rows).items())
 
 
 def test_sorting_where_few_rows_start_alike():
