@@ -11,7 +11,7 @@ from bench.systems import ours
 from pyhdfs_lite.client import Client, NewFile
 from pyhdfs_lite.settings import Settings
 
-LINE = b"each line is one block and one map task\n"
+LINE = b"each line is one split and one map task\n"
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -38,9 +38,9 @@ def run(bench: Bench) -> None:
     with ours.cluster(bench) as cluster:
         with Client(Settings.load(Path(cluster.env["MRCLUSTER_HOME"]))) as client:
             client.write_files(NewFile(f"/many/{number:06}", b"") for number in range(files))
-            client.write_files([NewFile("/lines", LINE * tasks)], block_size=len(LINE))
+            client.write_files([NewFile("/lines", LINE * tasks)])
         job = ours.JOBS / "wordcount.py:functions"
-        cluster.mrctl("submit", job, "-D", f"dfs.blocksize={len(LINE)}", "/lines", "/counts")
+        cluster.mrctl("submit", job, "-D", f"jobs.max_split={len(LINE)}", "/lines", "/counts")
 
         def add(title: str, path: str, selector: str, expected: str) -> None:
             table = bench.table(f"{title} (the target is 1 s)", expected, Path.read_text)
