@@ -41,7 +41,10 @@ class Seaweed:
         time.sleep(SETTLE_S)
         # The first write creates the volumes and connects the servers to each other.
         url = f"http://127.0.0.1:{port}"
-        _http.open(urllib.request.Request(f"{url}/first", bytes(64 << 20), method="PUT")).close()
+        # Its filer can drop its link to the master while it does that, and answers 500.
+        retries = ["--retry", "5", "--retry-delay", "1", "-H", "Expect:", "-X", "PUT"]
+        warm_up = [*CURL, *retries, "--data-binary", "@-", f"{url}/first"]
+        subprocess.run(warm_up, input=bytes(64 << 20), capture_output=True, check=True)
         return url
 
     def timed(self, command: Command, into: Path | None = None) -> Timing:
