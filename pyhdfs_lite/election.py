@@ -23,10 +23,10 @@ from typing import Any, Generic, TypeVar
 
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.errors import ClusterError, SettingsError, StandbyError, StorageError, VersionError
-from pyhdfs_lite.postgres import Postgres, parse_url
 from pyhdfs_lite.rpc import ACTIVE, STANDBY, wire
 from pyhdfs_lite.rpc.process import Closable
 from pyhdfs_lite.settings import StoreSettings
+from pyhdfs_lite.sql.postgres import Postgres, parse_url
 
 log = logging.getLogger(__name__)
 S = TypeVar("S", bound=Closable)

@@ -261,7 +261,7 @@ def _check_database(url: str, standbys: int) -> None:
     A saved one too: servers take their password from this environment, which may lack it now.
     """
     if url:
-        from pyhdfs_lite.postgres import Postgres
+        from pyhdfs_lite.sql.postgres import Postgres
 
         Postgres(url, "public").close()
     elif standbys:

@@ -40,7 +40,7 @@ def changes_for(defines: Mapping[str, str]) -> dict[str, dict[str, Any]]:
         else:
             changes.setdefault("jobs", {}).update(normalise({key: text}))
     if url := changes.get("store", {}).get("database"):
-        from pyhdfs_lite.postgres import parse_url
+        from pyhdfs_lite.sql.postgres import parse_url
 
         parse_url(url)
     return changes

@@ -8,8 +8,8 @@ import click
 from pyhdfs_lite import errors
 from pyhdfs_lite.cli import Commands, formats
 from pyhdfs_lite.cli.shell import Shell, as_json, command, flag
+from pyhdfs_lite.client.values import space
 from pyhdfs_lite.proto import namenode_pb2 as pb
-from pyhdfs_lite.space import space
 
 COMMANDS = {
     "report": "Show space, block health and each datanode.",

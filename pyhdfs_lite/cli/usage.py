@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pyhdfs_lite.cli import formats
 from pyhdfs_lite.cli.shell import Shell, any_paths, as_json, below, command, flag, harmless, human
 from pyhdfs_lite.client import FileStatus, Summary
-from pyhdfs_lite.space import space
+from pyhdfs_lite.client.values import space
 
 header = flag("-v", "header", help="Print a header line.")
 

@@ -66,3 +66,10 @@ class NewFile(NamedTuple):
     """The content, or the local file to read it from."""
     modified_ms: int | None = None
     mode: int | None = None
+
+
+def space(report: pb.ClusterReport) -> tuple[int, int]:
+    """The bytes used and the bytes free, on the datanodes that are up."""
+    nodes = [node for node in report.datanodes if node.state in ("live", "stale")]
+    free = sum(node.free_bytes for node in nodes if node.service == "in service")
+    return sum(node.used_bytes for node in nodes), free

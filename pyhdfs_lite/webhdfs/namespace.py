@@ -8,7 +8,7 @@ from typing import Any
 
 from pyhdfs_lite import errors, paths
 from pyhdfs_lite.client import BlockLocation, FileStatus
-from pyhdfs_lite.space import space
+from pyhdfs_lite.client.values import space
 from pyhdfs_lite.webhdfs.call import Call, UnsupportedError, invalid
 
 Reply = dict[str, Any] | None

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from pyhdfs_lite.errors import StandbyError
-from pyhdfs_lite.postgres import Postgres
+from pyhdfs_lite.sql.postgres import Postgres
 from tests.launch.support import eventually, free_ports
 
 PASSWORD = "swordfish-31337"

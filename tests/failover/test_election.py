@@ -11,11 +11,11 @@ from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.datanode import Datanode
 from pyhdfs_lite.election import Election
 from pyhdfs_lite.namenode import Namenode
-from pyhdfs_lite.postgres import Postgres, parse_url
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.rpc import ACTIVE, Peer, wire
 from pyhdfs_lite.services import NAMENODE
 from pyhdfs_lite.settings import StoreSettings
+from pyhdfs_lite.sql.postgres import Postgres, parse_url
 from tests.launch.support import eventually
 
 pytestmark = pytest.mark.slow

@@ -9,8 +9,8 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from pyhdfs_lite import errors
 from pyhdfs_lite.namenode import queries
-from pyhdfs_lite.postgres import Postgres
 from pyhdfs_lite.proto import namenode_pb2 as pb
+from pyhdfs_lite.sql.postgres import Postgres
 from tests.runtime import simulation, test_parts, test_simulation
 from tests.store import test_core, test_namespace_model
 

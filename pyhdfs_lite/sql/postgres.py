@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from pyhdfs_lite.errors import InvalidRequestError, SettingsError, StandbyError, StorageError
-from pyhdfs_lite.sql import Sql
+from pyhdfs_lite.sql.base import Sql
 
 try:
     import psycopg
