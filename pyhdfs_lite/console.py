@@ -4,6 +4,7 @@ An error is meant for the user, and shown without a stack trace, if it is an `OS
 `exit_code`: 1 for a failure, 2 for wrong usage. Anything else is a bug of ours and keeps its trace.
 """
 
+import gc
 import os
 import pkgutil
 import signal
@@ -13,6 +14,7 @@ from typing import Any, NoReturn
 
 import click
 
+_ALLOCATIONS_PER_COLLECTION = 100_000
 WINDOWS_MESSAGE = (
     "mrcluster runs on Linux and macOS. On Windows, install it inside WSL (`wsl --install`), "
     "or start a cluster with `docker compose up` and use `docker compose run --rm client`."
@@ -73,3 +75,16 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoRet
             raise
         click.echo(f"Error: {describe(error)}", err=True)
     sys.exit(code if isinstance(code, int) else 0)
+
+
+def main(command: click.Command) -> NoReturn:
+    """`run`, in a process that exists for this command alone.
+
+    Nearly all that a short command allocates is imported code, which is never garbage. Searching
+    it for cycles, as it loads and again at exit, would take a tenth of the command's time.
+    """
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    try:
+        run(command)
+    finally:
+        gc.freeze()

@@ -40,7 +40,7 @@ mrctl = click.version_option(package_name="mrcluster", message="%(package)s %(ve
 
 
 def main() -> NoReturn:
-    console.run(mrctl)
+    console.main(mrctl)
 
 
 def job_main(job: "Job") -> NoReturn:

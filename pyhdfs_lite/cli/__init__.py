@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from collections.abc import Sequence
 from typing import NoReturn
 
 import click
@@ -85,7 +84,7 @@ dfs = click.version_option(package_name="mrcluster", message="%(package)s %(vers
 )
 
 
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
+def main() -> NoReturn:
     # Unwinding removes a half-written local file, and frees an upload's lease at once.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    console.run(dfs, arguments)
+    console.main(dfs)
