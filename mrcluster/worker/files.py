@@ -1,7 +1,9 @@
 """How a task reaches its input and writes its output: in the store, or embedded, on local disk."""
 
+import io
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol, cast
@@ -12,9 +14,13 @@ from mrcluster.job.settings import JobSettings
 from mrcluster.proto.task_pb2 import InputFile
 from pyhdfs_lite.errors import ClusterError
 
+SMALL_FILE_BYTES = 256 << 10
+Opener = Callable[[InputFile], BinaryIO]
+
 
 class Files(Protocol):
-    def open(self, file: InputFile) -> BinaryIO: ...
+    def opener(self, expected: Sequence[InputFile]) -> Opener:
+        """Opens any file of the store, and the `expected` ones quickest in their order."""
 
     def create(
         self, staging: str, settings: JobSettings, written: list[InputFile], name: str
@@ -23,8 +29,11 @@ class Files(Protocol):
 
 
 class LocalFiles:
-    def open(self, file: InputFile) -> BinaryIO:
-        raise InputError(f"{file.name} is in the store, which an embedded run does not read.")
+    def opener(self, expected: Sequence[InputFile]) -> Opener:
+        def refuse(file: InputFile) -> BinaryIO:
+            raise InputError(f"{file.name} is in the store, which an embedded run does not read.")
+
+        return refuse
 
     @contextmanager
     def create(
@@ -49,8 +58,22 @@ class StoreFiles:
         with suppress(ClusterError):
             self._client.exists("/")
 
-    def open(self, file: InputFile) -> BinaryIO:
-        return cast(BinaryIO, self._client.open_id(file.store_id, file.size, file.name))
+    def opener(self, expected: Sequence[InputFile]) -> Opener:
+        """Small files are read in batches, since two calls for each would be most of their cost."""
+        from pyhdfs_lite.client import FileStatus
+
+        small = deque(f for f in expected if f.store_id and 0 < f.size <= SMALL_FILE_BYTES)
+        contents = self._client.read_files(
+            [FileStatus(f.name, f.store_id, False, f.size, 0, 0, 0, 0, "", "") for f in small]
+        )
+
+        def open_file(file: InputFile) -> BinaryIO:
+            if small and small[0] == file:
+                small.popleft()
+                return io.BytesIO(next(contents))
+            return cast(BinaryIO, self._client.open_id(file.store_id, file.size, file.name))
+
+        return open_file
 
     @contextmanager
     def create(
