@@ -3,12 +3,14 @@ import pkgutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 import platformdirs
 
 from bench import report, workloads
 from bench.harness import Bench
+from bench.results import Results
 from bench.systems import ours
 
 WORKLOADS = {
@@ -20,6 +22,15 @@ LISTING = "\n".join(
 )
 
 
+def _listed(text: str) -> list[str]:
+    return text.split(",")
+
+
+def _paths(text: str) -> list[str]:
+    choice = click.Choice(ours.PATHS, case_sensitive=False)
+    return [choice.convert(name, None, None) for name in _listed(text)]
+
+
 @click.command(epilog=f"\b\nWorkloads:\n{LISTING}")
 @click.argument("names", metavar="WORKLOAD...", nargs=-1, type=click.Choice([*WORKLOADS, "all"]))
 @click.option(
@@ -28,27 +39,40 @@ LISTING = "\n".join(
     default=1.0,
     help="Size of the input; 1 is the full size, for which the targets are set.",
 )
-@click.option("--peers", help="Only these peers, such as `hadoop,duckdb`, or `none`.")
+@click.option("--peers", type=_listed, help="Only these peers, such as `hadoop,duckdb`, or `none`.")
 @click.option(
-    "--only", help="Only the rows whose names contain one of these, such as `batch,duck`."
+    "--only",
+    type=_listed,
+    help="Only the rows that, with their table's title, hold all the words of one of these: "
+    "`gzip,tuple keys`, or `batch,duck`.",
+)
+@click.option(
+    "--paths",
+    type=_paths,
+    help=f"Run every case of a matrix on these, and no other: {','.join(ours.PATHS)}.",
 )
 @click.option("--repeat", type=click.IntRange(1), default=1, help="Report the median of N runs.")
 @click.option(
+    "--patience",
+    type=click.FloatRange(1),
+    help="Stop a peer that has taken N times as long as mrcluster. Its time is then a lower bound.",
+)
+@click.option(
     "--data",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False, path_type=Path, resolve_path=True),
     default=platformdirs.user_cache_path("mrcluster-bench"),
     show_default=True,
     help="Where inputs are kept between runs, and clusters and outputs during one.",
 )
-@click.option("--json", "json_path", type=click.Path(path_type=Path), help="Save the results.")
+@click.option(
+    "--json",
+    "json_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Save each result here at once. Rows that the file has and that are not run again stay.",
+)
+@click.option("--resume", is_flag=True, help="Leave out the rows that the --json file has.")
 def main(
-    names: tuple[str, ...],
-    scale: float,
-    peers: str | None,
-    only: str | None,
-    repeat: int,
-    data: Path,
-    json_path: Path | None,
+    names: tuple[str, ...], scale: float, data: Path, json_path: Path | None, **options: Any
 ) -> None:
     """Run workloads on mrcluster and its peers, check every output, and compare the times.
 
@@ -56,27 +80,22 @@ def main(
     """
     if not names:
         raise click.UsageError("Name a workload, or `all`.")
-    data = data.absolute()
+    results = Results.load(json_path) if json_path and json_path.exists() else Results.new(scale)
+    if results.scale != scale:
+        raise click.UsageError(f"{json_path} has results at --scale {results.scale:g}.")
     data.mkdir(parents=True, exist_ok=True)
     ours.compile_sources()
-    tables = []
+    rows = []
     for name in WORKLOADS if "all" in names else names:
         with tempfile.TemporaryDirectory(dir=data, prefix="run-") as scratch:
-            bench = Bench(
-                data,
-                Path(scratch),
-                scale,
-                repeat,
-                peers=None if peers is None else peers.split(","),
-                only=None if only is None else only.split(","),
-            )
+            bench = Bench(name, results, data, Path(scratch), json_path, **options)
             WORKLOADS[name].run(bench)
+        bench.save()
         for table in bench.tables:
-            click.echo(report.render(table))
-        tables += bench.tables
-        if json_path:
-            report.save(json_path, tables, scale, repeat)
-    sys.exit(any(row.error for table in tables for row in table.rows))
+            if table.rows:
+                click.echo(report.render(table))
+                rows += table.rows.values()
+    sys.exit(any(row.error for row in rows))
 
 
 main()

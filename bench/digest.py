@@ -1,6 +1,7 @@
 """Short stand-ins for large outputs, to compare them with the expected ones."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import xxhash
@@ -22,9 +23,9 @@ def read_lines(output: Path) -> Iterator[bytes]:
 def of_lines(lines: Iterable[bytes]) -> str:
     """The same for the same lines in any order."""
     count = total = 0
-    for line in lines:
-        count += 1
-        total += xxhash.xxh3_64_intdigest(line)
+    hashes = map(xxhash.xxh3_64_intdigest, lines)
+    while some := list(islice(hashes, 1 << 16)):
+        count, total = count + len(some), total + sum(some)
     return f"{count} lines, {total:x}"
 
 

@@ -6,10 +6,13 @@ of the systems that are timed.
 
 import gzip
 import shutil
+import string
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import click
@@ -19,6 +22,10 @@ from bench import digest
 from bench.harness import Bench
 
 DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
+SCRIPTS = [
+    {ord(letter): first + place for place, letter in enumerate(string.ascii_lowercase)}
+    for first in (0x00E0, 0x03B1, 0x0430, 0x30A2)  # Accented Latin, Greek, Cyrillic, katakana.
+]
 
 
 @dataclass(frozen=True)
@@ -28,8 +35,14 @@ class Input:
 
     @property
     def size(self) -> str:
-        size = sum(path.stat().st_size for path in digest.data_files(self.path))
-        return f"{size / (1 << 20):,.0f} MiB" if size >= 1 << 20 else f"{size:,} bytes"
+        return size_name(sum(path.stat().st_size for path in digest.data_files(self.path)))
+
+
+def size_name(size: int) -> str:
+    for unit, shift in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
+        if size >= 1 << shift:
+            return f"{round(size / (1 << shift), 1):g} {unit}"
+    return f"{size} bytes"
 
 
 def cached(bench: Bench, name: str, make: Callable[[Path, int], str], size: int) -> Input:
@@ -49,8 +62,13 @@ def text(bench: Bench, full_size: int = 1 << 30) -> Input:
     return cached(bench, "text.txt", _make_text, bench.scaled(full_size))
 
 
-def random_bytes(bench: Bench) -> Input:
-    return cached(bench, "random.bin", _make_random_bytes, bench.scaled(1 << 30))
+def foreign_text(bench: Bench, size: int) -> Input:
+    """The same lines, respelt in four scripts of two or three bytes a letter."""
+    return cached(bench, "foreign.txt", partial(_make_text, scripts=SCRIPTS), size)
+
+
+def random_bytes(bench: Bench, size: int) -> Input:
+    return cached(bench, "random.bin", _make_random_bytes, size)
 
 
 def small_files(bench: Bench, full_count: int) -> Input:
@@ -58,7 +76,7 @@ def small_files(bench: Bench, full_count: int) -> Input:
     return cached(bench, "small", _make_small_files, bench.scaled(full_count))
 
 
-def _make_text(path: Path, size: int) -> str:
+def _make_text(path: Path, size: int, scripts: Sequence[dict[int, int]] = ()) -> str:
     if not DICTIONARY.exists():
         raise click.ClickException(f"The text comes from {DICTIONARY}: apt install dict-gcide")
     # With only printable ASCII, every system's idea of a word is the same.
@@ -67,6 +85,9 @@ def _make_text(path: Path, size: int) -> str:
         for line in gzip.decompress(DICTIONARY.read_bytes()).splitlines()
         if line.isascii() and line.decode().isprintable()
     ]
+    lines = lines[:: max(1, (1 << 25) // size)]  # A small text needs few to draw from.
+    if scripts:
+        lines = [line.decode().translate(to).encode() for line, to in zip(lines, cycle(scripts))]
     lengths = np.array([len(line) for line in lines])
     random, times_drawn = np.random.default_rng(1), np.zeros(len(lines), np.int64)
     with path.open("wb") as file:

@@ -6,12 +6,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+CORES = os.cpu_count() or 1
 Command = Sequence[str | Path]
+time_limit: ContextVar[float | None] = ContextVar("time_limit", default=None)
+"""Seconds after which a timed run is stopped, with `subprocess.TimeoutExpired`."""
 
 
 @dataclass
@@ -20,6 +24,12 @@ class Timing:
     peak_bytes: int = 0
     """Resident memory, summed over the system's processes, so shared pages count more than once."""
     largest_process_bytes: int = 0
+    stopped: bool = False
+    """The run was stopped before its end, so `seconds` is a lower bound."""
+
+    def __str__(self) -> str:
+        digits = 1 if self.seconds >= 10 else 2 if self.seconds >= 0.1 else 3
+        return f"{'> ' * self.stopped}{self.seconds:.{digits}f}"
 
 
 Contender = Callable[[Path], Timing]
@@ -67,17 +77,38 @@ def _resident_sizes(parent: int, servers: Sequence[int], unrelated: set[int]) ->
     return list(sizes.values())
 
 
-def call(command: Command, env: Mapping[str, str] | None = None, into: Path | None = None) -> bytes:
+def kill_tree(pid: int) -> None:
+    root = psutil.Process(pid)
+    for process in [root, *root.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def call(
+    command: Command,
+    env: Mapping[str, str] | None = None,
+    into: Path | None = None,
+    limit_s: float | None = None,
+) -> bytes:
     """Run a command, and return what it printed or write that `into` a file."""
-    with open(into or os.devnull, "wb") as file:
-        return subprocess.run(
+    with (
+        open(into or os.devnull, "wb") as file,
+        subprocess.Popen(
             command,
             env={**os.environ, **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=file if into else subprocess.PIPE,
             stderr=subprocess.PIPE,
-            check=True,
-        ).stdout
+        ) as process,
+    ):
+        try:
+            stdout, stderr = process.communicate(timeout=limit_s)
+        except BaseException:
+            kill_tree(process.pid)
+            raise
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command, stdout, stderr)
+    return stdout
 
 
 def timed(
@@ -87,5 +118,5 @@ def timed(
     servers: Sequence[int] = (),
 ) -> Timing:
     with measured(servers) as timing:
-        call(command, env, into)
+        call(command, env, into, time_limit.get())
     return timing

@@ -1,20 +1,28 @@
-"""Runs a function of a workload in a new interpreter, after its system has started.
+"""A second interpreter that starts a system once, and then times functions on it.
 
-The start is not timed. `session` is a context manager that takes a scratch folder; what it yields
-is the function's first argument.
+The start is not timed. A session is a context manager that takes a scratch folder; what it yields
+is each function's first argument.
 """
 
 import importlib.util
-import json
-import pkgutil
-import sys
+import multiprocessing
+import os
+import subprocess
+import tempfile
 import time
+import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from bench.harness import ROOT, NotInstalledError
-from bench.measure import Timing, timed
+from bench.harness import ROOT, FailedError, NotInstalledError
+from bench.measure import Contender, Timing, kill_tree, measured, time_limit
+
+Session = Callable[[Path], AbstractContextManager[Any]]
+OUT_OF_MEMORY = ("MemoryError", "KilledWorker")
+"""In Python's and Java's errors, and in Dask's once it has restarted a worker for it too often."""
 
 
 def require_module(name: str) -> None:
@@ -22,30 +30,92 @@ def require_module(name: str) -> None:
         raise NotInstalledError(f"{name} is missing: pip install '.[bench]'")
 
 
-def run(
-    session: Callable[[Path], Any],
-    work: Callable[..., object],
-    *arguments: str | Path,
-    scratch: Path,
-    env: Mapping[str, str] | None = None,
-    servers: Sequence[int] = (),
-) -> Timing:
-    names = [f"{function.__module__}:{function.__name__}" for function in (session, work)]
-    env = {"PYTHONPATH": str(ROOT.parent), **(env or {})}
-    timing = timed(
-        [sys.executable, "-m", __name__, *names, scratch, *arguments], env, None, servers
-    )
-    timing.seconds = json.loads((scratch / "seconds").read_text())
-    return timing
+class Child:
+    """Starts on first use, and again after a run that failed or was stopped."""
+
+    def __init__(
+        self,
+        session: Session,
+        scratch: Path,
+        env: Mapping[str, str] | None = None,
+        servers: Sequence[int] = (),
+    ) -> None:
+        self._session, self._scratch, self._servers = session, scratch, servers
+        self._env = {"PYTHONPATH": str(ROOT.parent), **(env or {})}
+        self._process: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._process:
+            self._pipe.send(None)
+            self._process.join(30)
+        self._kill()
+
+    def job(self, work: Callable[..., object], *arguments: object) -> Contender:
+        """Times `work(system, *arguments, output)`."""
+        return lambda output: self.time(work, *arguments, output)
+
+    def time(self, work: Callable[..., object], *arguments: object) -> Timing:
+        """Times `work(system, *arguments)`. Paths arrive as text."""
+        try:
+            if not self._process:
+                self._start()
+            with measured([self._process.pid, *self._servers]) as timing:
+                self._pipe.send((work, [str(a) if isinstance(a, Path) else a for a in arguments]))
+                seconds = self._receive(time_limit.get())
+        except BaseException:
+            self._kill()
+            raise
+        timing.seconds = seconds
+        return timing
+
+    def _kill(self) -> None:
+        if self._process:
+            if self._process.is_alive():
+                kill_tree(self._process.pid)
+            self._process.join()
+            self._process = None
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        arguments = theirs, self._session, self._folder, self._env
+        self._process = context.Process(target=_serve, args=arguments)
+        self._process.start()
+        theirs.close()
+        self._receive(None)
+
+    def _receive(self, limit_s: float | None) -> float:
+        if not self._pipe.poll(limit_s):
+            raise subprocess.TimeoutExpired("", limit_s or 0)
+        try:
+            reply = self._pipe.recv()
+        except EOFError:
+            log = (self._folder / "log").read_text(errors="replace")
+            reply = FailedError(f"the process died\n{log[-3000:]}")
+        if isinstance(reply, Exception):
+            raise reply
+        return float(reply)
 
 
-def _main(session: str, work: str, scratch: str, *arguments: str) -> None:
-    function = pkgutil.resolve_name(work)
-    with pkgutil.resolve_name(session)(Path(scratch)) as system:
-        started = time.perf_counter()
-        function(system, *arguments)
-        Path(scratch, "seconds").write_text(json.dumps(time.perf_counter() - started))
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])
+def _serve(pipe: Connection, session: Session, folder: Path, env: Mapping[str, str]) -> None:
+    os.environ.update(env)
+    with (folder / "log").open("w") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    try:
+        with session(folder) as system:
+            pipe.send(0.0)
+            for work, arguments in iter(pipe.recv, None):
+                started = time.perf_counter()
+                work(system, *arguments)
+                pipe.send(time.perf_counter() - started)
+    except NotInstalledError as error:
+        pipe.send(error)
+    except Exception:
+        text = traceback.format_exc()
+        starved = any(sign in text for sign in OUT_OF_MEMORY)
+        pipe.send(MemoryError() if starved else FailedError(text[-3000:]))

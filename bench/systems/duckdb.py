@@ -13,6 +13,7 @@ TAB_SEPARATED = "FORMAT csv, DELIMITER '\t', HEADER false, QUOTE '', ESCAPE ''"
 
 @contextmanager
 def session(scratch: Path) -> Iterator[Any]:
+    child.require_module("duckdb")
     import duckdb
 
     settings: dict[str, Any] = {
@@ -24,12 +25,10 @@ def session(scratch: Path) -> Iterator[Any]:
 
 
 def _copy(connection: Any, query: str, options: str, output: str, *inputs: str) -> None:
-    connection.sql(
-        f"COPY ({query.format(*map(_literal, inputs))}) TO {_literal(output)} ({options})"
-    )
+    connection.sql(f"COPY ({query.format(*map(literal, inputs))}) TO {literal(output)} ({options})")
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
@@ -37,7 +36,7 @@ def job(query: str, *inputs: Path, options: str = TAB_SEPARATED) -> Contender:
     """Times a query, in which `{0}`, `{1}` stand for the inputs, and the writing of its result."""
 
     def run(output: Path) -> Timing:
-        child.require_module("duckdb")
-        return child.run(session, _copy, query, options, output, *inputs, scratch=output.parent)
+        with child.Child(session, output.parent) as database:
+            return database.time(_copy, query, options, output, *inputs)
 
     return run

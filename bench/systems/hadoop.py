@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from bench.harness import CORES, ROOT, NotInstalledError
-from bench.measure import Contender, Timing, call, timed
+from bench.harness import ROOT, NotInstalledError
+from bench.measure import CORES, Contender, Timing, call, timed
 from bench.systems import child
 
 JARS = ("hadoop-client-*", "slf4j-api-*", "jcl-over-*")

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bench import digest
-from bench.harness import Bench, NotInstalledError, WrongOutputError
+from bench.harness import Bench, FailedError, NotInstalledError
 from bench.measure import Command, Timing, timed
 
 SETTLE_S = 15
@@ -66,7 +66,7 @@ class Seaweed:
         with _http.open(request) as reply:
             paths = [entry["FullPath"] for entry in json.load(reply)["Entries"] or []]
         if missing := len(digest.data_files(like)) - len(paths):
-            raise WrongOutputError(f"{missing} files were not stored")
+            raise FailedError(f"{missing} files were not stored")
         output.mkdir()
         for stored in paths:
             with _http.open(self.url + stored) as reply:

@@ -1,28 +1,38 @@
-"""Spark in local mode, on every core. Its start and a first small query are not timed."""
+"""Spark in local mode, on every core. Its start and its first small jobs are not timed."""
 
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import add
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from bench.harness import CORES
-from bench.measure import Contender, Timing
-from bench.systems import child, hadoop
+from bench.harness import Bench
+from bench.measure import CORES
+from bench.systems import hadoop
+from bench.systems.child import Child
+
+
+def start(bench: Bench) -> Child:
+    return Child(session, bench.scratch)
 
 
 @contextmanager
 def session(scratch: Path) -> Iterator[Any]:
+    hadoop.jars()
     from pyspark.sql import SparkSession
 
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    memory_mb = psutil.virtual_memory().total >> 20
     settings: dict[str, Any] = {
         "spark.master": f"local[{CORES}]",
         "spark.driver.host": "127.0.0.1",
-        "spark.driver.memory": f"{psutil.virtual_memory().total // 3 >> 20}m",
+        "spark.driver.memory": f"{memory_mb // 3}m",
+        "spark.driver.extraJavaOptions": f"-XX:+UseParallelGC -Djava.io.tmpdir={scratch}",
+        "spark.python.worker.memory": f"{memory_mb // 4 // CORES}m",
         "spark.local.dir": str(scratch / "spark"),
         "spark.sql.shuffle.partitions": 4 * CORES,
         "spark.ui.enabled": "false",
@@ -30,14 +40,46 @@ def session(scratch: Path) -> Iterator[Any]:
     }
     with SparkSession.builder.config(map=settings).getOrCreate() as spark:
         spark.range(1000).selectExpr("id % 7 as key").groupBy("key").count().collect()
+        spark.sparkContext.range(1000).map(str).saveAsTextFile(str(scratch / "numbers"))
+        plain_job(spark, _count_lines, str(scratch / "numbers"), str(scratch / "counts"))
         yield spark
 
 
-def job(work: Callable[..., object], *inputs: Path) -> Contender:
-    """Times `work(spark, *inputs, output)`."""
+def _count_lines(on: "RDDs", path: str) -> Any:
+    return on.count(on.lines(path))
 
-    def run(output: Path) -> Timing:
-        hadoop.jars()
-        return child.run(session, work, *inputs, output, scratch=output.parent)
 
-    return run
+def plain_job(spark: Any, job: Callable[["RDDs", str], Any], path: str, output: str) -> None:
+    job(RDDs(spark), path).saveAsTextFile(output)
+
+
+class RDDs:
+    """The operations of `jobs/matrix_peers.py`. Each shuffle has a partition for each core."""
+
+    def __init__(self, spark: Any) -> None:
+        self._spark = spark
+
+    def lines(self, path: str) -> Any:
+        lines = self._spark.sparkContext.textFile(path)
+        return lines.coalesce(4 * CORES) if os.path.isdir(path) else lines
+
+    def parquet(self, path: str, columns: list[str]) -> Any:
+        return self._spark.read.parquet(path).select(*columns).rdd
+
+    def flat_map(self, items: Any, function: Callable[..., Any]) -> Any:
+        return items.flatMap(function)
+
+    def map_partitions(self, items: Any, function: Callable[..., Any]) -> Any:
+        return items.mapPartitions(function)
+
+    def count(self, keys: Any) -> Any:
+        return self.total(keys.map(lambda key: (key, 1)))
+
+    def total(self, pairs: Any, parts: int = CORES) -> Any:
+        return pairs.reduceByKey(add, parts)
+
+    def fold(self, pairs: Any, function: Callable[..., Any]) -> Any:
+        return pairs.reduceByKey(function, CORES)
+
+    def group(self, pairs: Any) -> Any:
+        return pairs.groupByKey(CORES)

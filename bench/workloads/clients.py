@@ -72,7 +72,7 @@ def seaweed_calls(session: Any, folder: str, url: str, output: str) -> None:
 
 
 def run(bench: Bench) -> None:
-    large, small = inputs.random_bytes(bench), inputs.small_files(bench, 500)
+    large, small = inputs.random_bytes(bench, bench.scaled(1 << 30)), inputs.small_files(bench, 500)
     writes = bench.table(f"Write {large.size}", large.expected, digest.in_order)
     reads = bench.table(f"Read {large.size}", large.expected, digest.in_order)
     title = f"Write, stat and read {bench.scaled(500)} files of 4 KiB, one call at a time"

@@ -41,8 +41,10 @@ def run(bench: Bench) -> None:
         stored = cluster.put(orders.path)
         table.add("mrcluster rows", cluster.job("csv_totals.py:by_row", stored))
         table.add("mrcluster batch", cluster.job("csv_totals.py:by_batch", stored))
-    table.add("Spark DataFrame", spark.job(spark_dataframe, orders.path), "spark")
-    table.add("Dask DataFrame", dask.job(dask_dataframe, orders.path), "dask")
+    with spark.start(bench) as session:
+        table.add("Spark DataFrame", session.job(spark_dataframe, orders.path), "spark")
+    with dask.start(bench) as session:
+        table.add("Dask DataFrame", session.job(dask_dataframe, orders.path), "dask")
     table.add("DuckDB", duckdb.job(SQL, orders.path), "duckdb")
     for peer, target in (("Spark DataFrame", 2), ("Dask DataFrame", 2), ("DuckDB", None)):
         table.compare(peer, "mrcluster batch", at_least=target)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bench import digest, inputs, tables
-from bench.harness import CORES, Bench
+from bench.harness import Bench
+from bench.measure import CORES
 from bench.systems import dask, duckdb, ours, spark
 from bench.workloads.csv_totals import SCHEMA
 
@@ -50,8 +51,10 @@ def run(bench: Bench) -> None:
     table = bench.table(f"De-duplicate JSON Lines, {events.size}", events.expected, read_events)
     with ours.cluster(bench) as cluster:
         table.add("mrcluster", cluster.job("dedup.py", cluster.put(events.path)))
-    table.add("Spark DataFrame", spark.job(spark_dataframe, events.path), "spark")
-    table.add("Dask DataFrame", dask.job(dask_dataframe, events.path), "dask")
+    with spark.start(bench) as session:
+        table.add("Spark DataFrame", session.job(spark_dataframe, events.path), "spark")
+    with dask.start(bench) as session:
+        table.add("Dask DataFrame", session.job(dask_dataframe, events.path), "dask")
     table.add("DuckDB", duckdb.job(SQL, events.path, options="FORMAT json"), "duckdb")
     table.compare("Spark DataFrame", "mrcluster", at_least=2)
     table.compare("Dask DataFrame", "mrcluster", at_least=2)

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from bench import digest, inputs
-from bench.harness import Bench, WrongOutputError
+from bench.harness import Bench, FailedError
 from bench.measure import Timing, measured
 from bench.systems import ours
 
@@ -33,7 +33,7 @@ def send(pids: Sequence[int], number: signal.Signals) -> None:
 
 def lose(after_s: float, node: Sequence[int], ended: threading.Event) -> None:
     if ended.wait(after_s):
-        raise WrongOutputError("the job ended before the node was lost: use a larger --scale")
+        raise FailedError("the job ended before the node was lost: use a larger --scale")
     send(with_children(node), signal.SIGKILL)
 
 

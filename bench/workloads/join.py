@@ -49,8 +49,10 @@ def run(bench: Bench) -> None:
     with ours.cluster(bench) as cluster:
         sources = [f"{path.stem}={cluster.put(path)}" for path in paths]
         table.add("mrcluster", cluster.job("join.py", *sources))
-    table.add("Spark DataFrame", spark.job(spark_dataframe, *paths), "spark")
-    table.add("Dask DataFrame", dask.job(dask_dataframe, *paths), "dask")
+    with spark.start(bench) as session:
+        table.add("Spark DataFrame", session.job(spark_dataframe, *paths), "spark")
+    with dask.start(bench) as session:
+        table.add("Dask DataFrame", session.job(dask_dataframe, *paths), "dask")
     table.add("DuckDB", duckdb.job(SQL, *paths), "duckdb")
     table.compare("Spark DataFrame", "mrcluster", at_least=2)
     table.compare("Dask DataFrame", "mrcluster", at_least=2)

@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 from bench import digest, inputs
-from bench.harness import CORES, Bench, NotInstalledError
-from bench.measure import Timing, timed
+from bench.harness import Bench, NotInstalledError
+from bench.measure import CORES, Timing, timed
 from bench.systems import child, ours
 
 JOB = "mrjob_wordcount.py"

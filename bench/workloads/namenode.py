@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from bench.harness import Bench, WrongOutputError
+from bench.harness import Bench, FailedError
 from bench.measure import Timing, measured
 from bench.systems import ours
 from pyhdfs_lite.client import Client, NewFile
@@ -38,13 +38,13 @@ def count_sound_blocks(client: Client) -> int:
         if report.writable and sum(n.replicas for n in report.datanodes) >= 3 * report.blocks:
             return report.blocks - report.missing_blocks - report.under_replicated_blocks
         time.sleep(0.1)
-    raise WrongOutputError(f"replicas were still missing after {PATIENCE_S} s")
+    raise FailedError(f"replicas were still missing after {PATIENCE_S} s")
 
 
 def count_files(client: Client, files: int) -> int:
     for number in range(0, files, max(1, files // 100)):
         if client.read_bytes(path_of(number)) != content_of(number):
-            raise WrongOutputError(f"{path_of(number)} has the wrong content")
+            raise FailedError(f"{path_of(number)} has the wrong content")
     return int(client.summary("/many").files)
 
 
@@ -73,7 +73,7 @@ def restart(cluster: ours.Cluster, client: Client, files: int, output: Path) -> 
 def run(bench: Bench) -> None:
     files = bench.scaled(1_000_000)
     # Each row builds on the one before.
-    table = replace(bench, repeat=1, only=None).table(
+    table = replace(bench, repeat=1, only=None, resume=False).table(
         f"A real namenode with {files:,} files, each a block of 32 bytes on three datanodes",
         f"{files} files, {files} blocks",
         Path.read_text,

@@ -12,6 +12,7 @@ from typing import Any
 
 from bench.harness import Bench
 from bench.measure import Timing
+from bench.results import Figure
 from mrcluster.coordinator.effects import Effect
 from mrcluster.coordinator.scheduler import Scheduler
 
@@ -62,7 +63,7 @@ def simulate(
         output.write_text(str([len(read) for read in (job.committed or {}).values()]))
         return Timing(meter.total_s)
 
-    table = replace(bench, repeat=1, only=None).table(
+    table = replace(bench, repeat=1, only=None, resume=False).table(
         f"Simulated: {maps:,} maps and {reducers} reducers of {TASK_S:g} s each, "
         f"on {nodes:,} nodes of {SLOTS} slots",
         str([maps] * reducers),
@@ -86,6 +87,6 @@ def run(bench: Bench) -> None:
     large = simulate(bench, nodes, 100 * nodes, reducers=10, least_local=95)
     if small and large:
         name = "times the cost of a decision in the job a tenth the size"
-        bench.tables[-1].figure(name, large / small, at_most=1.25)
+        bench.tables[-1].figures[name] = Figure(name, large / small, at_most=1.25)
     # Every reducer's worker is told of every map, so their number adds to the cost of each.
     simulate(bench, nodes, 10 * nodes, reducers=200)

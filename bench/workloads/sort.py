@@ -49,8 +49,10 @@ def run(bench: Bench) -> None:
         table.add("mrcluster", cluster.job("sort.py", *arguments))
     path = records.path
     table.add("Hadoop (Java)", hadoop.job("Sort", path), "hadoop")
-    table.add("Spark DataFrame", spark.job(spark_dataframe, path), "spark")
-    table.add("Dask DataFrame", dask.job(dask_dataframe, path), "dask")
+    with spark.start(bench) as session:
+        table.add("Spark DataFrame", session.job(spark_dataframe, path), "spark")
+    with dask.start(bench) as session:
+        table.add("Dask DataFrame", session.job(dask_dataframe, path), "dask")
     table.add("DuckDB", duckdb.job(SQL, path), "duckdb")
     targets = {"Hadoop (Java)": 4, "Spark DataFrame": 3, "Dask DataFrame": 2, "DuckDB": 0.5}
     for peer, target in targets.items():

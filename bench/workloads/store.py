@@ -57,7 +57,10 @@ def seaweed_cat(seaweed: seaweedfs.Seaweed, local: Path, output: Path) -> Timing
 
 
 def run(bench: Bench) -> None:
-    large, small = inputs.random_bytes(bench), inputs.small_files(bench, 5000)
+    large, small = (
+        inputs.random_bytes(bench, bench.scaled(1 << 30)),
+        inputs.small_files(bench, 5000),
+    )
     put = bench.table(f"put, {large.size}", large.expected, digest.in_order)
     cat = bench.table(f"cat, {large.size}", large.expected, digest.in_order)
     title = f"put, {bench.scaled(5000):,} files of 4 KiB"

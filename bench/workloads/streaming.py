@@ -6,8 +6,8 @@ from pathlib import Path
 from unittest import mock
 
 from bench import digest, inputs
-from bench.harness import CORES, Bench
-from bench.measure import Timing, timed
+from bench.harness import Bench
+from bench.measure import CORES, Timing, timed
 from bench.systems import child, ours
 
 MAPPER, REDUCER = (ours.JOBS / "streaming" / name for name in ("map.py", "reduce.py"))

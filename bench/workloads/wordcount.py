@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from bench import digest, inputs
-from bench.harness import CORES, Bench
+from bench.harness import Bench
+from bench.measure import CORES
 from bench.systems import dask, duckdb, hadoop, ours, spark
 
 JOBS = {
@@ -51,9 +52,12 @@ def run(bench: Bench) -> None:
             table.add(name, cluster.job(job, stored))
     path = text.path
     table.add("Hadoop (Java)", hadoop.job("WordCount", path), "hadoop")
-    table.add("PySpark RDD", spark.job(spark_rdd, path), "spark")
-    table.add("Dask bag", dask.job(dask_bag, path), "dask")
-    table.add("Spark DataFrame", spark.job(spark_dataframe, path), "spark")
+    with spark.start(bench) as session:
+        table.add("PySpark RDD", session.job(spark_rdd, path), "spark")
+    with dask.start(bench) as session:
+        table.add("Dask bag", session.job(dask_bag, path), "dask")
+    with spark.start(bench) as session:
+        table.add("Spark DataFrame", session.job(spark_dataframe, path), "spark")
     table.add("DuckDB", duckdb.job(SQL, path), "duckdb")
     for plain in ("mrcluster functions", "mrcluster classes"):
         for peer in ("Hadoop (Java)", "PySpark RDD", "Dask bag"):
