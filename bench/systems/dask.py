@@ -1,10 +1,13 @@
 """Dask, with one worker process for each core. Its start and a first small job are not timed."""
 
+import glob
+import gzip
 import operator
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +53,12 @@ class Bags:
     """The operations of `jobs/matrix_peers.py`, with `foldby`, as Dask's manual advises."""
 
     def lines(self, path: str) -> Any:
-        from dask.bag import read_text
+        from dask.bag import from_sequence, read_text
 
         if os.path.isdir(path):
-            share = len(os.listdir(path)) // (8 * CORES) + 1
-            return read_text(f"{path}/*", files_per_partition=share)
+            # `read_text` spends longer on a small file than reading it takes.
+            files = from_sequence(glob.glob(f"{path}/*"), npartitions=8 * CORES)
+            return self.flat_map(files, _read_lines)
         return read_text(path, blocksize=min(BLOCK_BYTES, os.path.getsize(path) // CORES + 1))
 
     def parquet(self, path: str, columns: list[str]) -> Any:
@@ -63,7 +67,8 @@ class Bags:
         return read_parquet(path, columns=columns, split_row_groups=True).to_bag()
 
     def flat_map(self, items: Any, function: Callable[..., Any]) -> Any:
-        return items.map(function).flatten()
+        """`map(...).flatten()` holds every list of a partition at once, and takes twice as long."""
+        return items.map_partitions(lambda part: chain.from_iterable(map(function, part)))
 
     def map_partitions(self, items: Any, function: Callable[..., Any]) -> Any:
         return items.map_partitions(function)
@@ -83,6 +88,11 @@ class Bags:
 
     def group(self, pairs: Any) -> Any:
         return pairs.foldby(0, _append, list, operator.iadd)
+
+
+def _read_lines(path: str) -> Iterator[str]:
+    with (gzip.open if path.endswith(".gz") else open)(path, "rt") as file:
+        yield from file
 
 
 def _append(values: list[Any], pair: Any) -> list[Any]:
