@@ -19,6 +19,7 @@ from mrcluster.compat import lines, shuffle
 from mrcluster.compat.conf import StepConf
 from mrcluster.compat.process import Command, Process
 from mrcluster.compat.shuffle import Outlet
+from mrcluster.formats.texts import join
 
 
 @dataclass
@@ -43,7 +44,7 @@ class CommandMapper(Mapper):
     def map(self, offsets: pa.Array, given: pa.Array, context: Context) -> None:
         if self.with_offsets:
             numbers = offsets.cast(pa.string()).view(pa.binary())
-            given = lines.join(numbers, self.conf.map_input_separator, given)
+            given = join(numbers, self.conf.map_input_separator, given)
         if self._process is None:
             self._outlet.lines(given)
             return

@@ -43,11 +43,12 @@ class Lines(text.Bytes):
     def batches(self, part: Part) -> Iterator[Records | BadRecord]:
         find, aligned = self.ends(part.settings), self.is_aligned(part.settings)
         if not part.settings.encoding:
-            yield from (block.lines() for block in blocks(part, find, aligned=aligned))
+            for block in blocks(part, find, aligned=aligned):
+                yield block.lines(part.as_objects)
             return
         for batch in self.decoded(part, find, aligned):
             if isinstance(batch, Records):
-                encoded = list(map(rendering.to_bytes, col.to_objects(batch.values)))
+                encoded = list(map(rendering.to_bytes, batch.objects()[1]))
                 batch = replace(batch, values=pa.array(encoded, pa.binary()))
             yield batch
 

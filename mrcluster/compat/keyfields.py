@@ -13,6 +13,7 @@ from mrcluster.columns import column as col
 from mrcluster.columns.column import Integers
 from mrcluster.columns.keys import encode_fields
 from mrcluster.compat import lines
+from mrcluster.formats.texts import join
 from mrcluster.job.errors import SettingError
 
 _OPTION = re.compile(
@@ -82,7 +83,7 @@ def text_hashes(keys: pa.Array) -> Integers:
 def field_hashes(keys: pa.Array, fields: tuple[KeyField, ...], separator: bytes) -> Integers:
     """What `KeyFieldBasedPartitioner` uses. Given no fields, that is `String.hashCode`."""
     if fields:
-        chosen = lines.join(*(field.of(keys, separator).fill_null(b"") for field in fields))
+        chosen = join(*(field.of(keys, separator).fill_null(b"") for field in fields))
         offsets, data = col.to_offsets(chosen)
         return _hashes(offsets, data.view(np.int8), 0)
     strings = [key.decode(errors="replace").encode("utf-16-le") for key in col.to_objects(keys)]
@@ -110,19 +111,19 @@ def order(keys: pa.Array, fields: tuple[KeyField, ...], separator: bytes) -> pa.
         parts = field.of(keys, separator)
         filled = parts.fill_null(b"")
         sortable = _numbers(filled) if "n" in field.flags else filled
-        marked = lines.join(pc.if_else(parts.is_null(), b"\1", b"\2"), sortable)
+        marked = join(pc.if_else(parts.is_null(), b"\1", b"\2"), sortable)
         encoded.append(encode_fields([marked], "r" in field.flags))
-    return lines.join(*encoded)
+    return join(*encoded)
 
 
 def _numbers(texts: pa.Array) -> pa.Array:
     """The decimal number that each starts with, of any length, or else zero."""
     sign, whole, fraction = pc.extract_regex(texts, _NUMBER).flatten()
     digits = lines.lengths(whole)
-    size = [pa.array(digits), lines.join(whole, fraction)]
+    size = [pa.array(digits), join(whole, fraction)]
     negative = (lines.lengths(sign) > 0) & (digits + lines.lengths(fraction) > 0)
     return pc.if_else(
         negative,
-        lines.join(b"\1", encode_fields(size, True)),
-        lines.join(b"\2", encode_fields(size, False)),
+        join(b"\1", encode_fields(size, True)),
+        join(b"\2", encode_fields(size, False)),
     )

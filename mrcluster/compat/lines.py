@@ -12,32 +12,21 @@ import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column, Constant, Integers
-
-
-def split(text: bytes) -> pa.Array:
-    """`text` ends with a line feed."""
-    stops = np.flatnonzero(np.frombuffer(text, np.uint8) == 10)
-    offsets = np.zeros(len(stops) + 1, np.int32)
-    np.subtract(stops, np.arange(len(stops)), out=offsets[1:], casting="unsafe")
-    return col.from_offsets(offsets, text.translate(None, b"\n"))
+from mrcluster.formats.texts import ended, join
 
 
 def text(lines: pa.Array, repeats: Integers | None = None) -> memoryview:
     """Each line with a line feed, as many times as `repeats` says."""
-    ended = join(lines, b"\n")
-    if repeats is not None and repeats.max(initial=1) > 1:
-        ended = pc.binary_repeat(ended, pa.array(np.ascontiguousarray(repeats)))
-    return col.to_offsets(ended)[1].data
+    if repeats is None or repeats.max(initial=1) == 1:
+        return ended([lines], b"\n", b"\n")
+    repeated = pc.binary_repeat(join(lines, b"\n"), pa.array(np.ascontiguousarray(repeats)))
+    return col.to_offsets(repeated)[1].data
 
 
 def each(texts: Iterable[bytes]) -> Iterator[bytes]:
     """The lines of texts that end with a line feed, as objects."""
     for whole in texts:
         yield from whole.split(b"\n")[:-1]
-
-
-def join(*parts: pa.Array | bytes) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, b"")
 
 
 def lengths(lines: pa.Array) -> Integers:

@@ -14,6 +14,7 @@ from mrcluster.columns.groups import Groups
 from mrcluster.columns.sorting import argsort
 from mrcluster.compat import lines
 from mrcluster.compat.conf import StepConf
+from mrcluster.formats.texts import split
 from mrcluster.job.settings import NAMES
 from mrcluster.task.counters import TASK_COUNTERS
 
@@ -35,7 +36,7 @@ class Outlet:
 
     def text(self, texts: Iterable[bytes]) -> None:
         for text in texts:
-            self.lines(lines.split(text))
+            self.lines(split(text))
 
     def lines(self, written: pa.Array) -> None:
         if not len(written):

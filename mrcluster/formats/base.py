@@ -29,6 +29,8 @@ class Part:
     settings: JobSettings
     start: int = 0
     end: int = sys.maxsize
+    as_objects: bool = False
+    """Whether the records are for a mapper of single records, so that columns would be a detour."""
 
     @property
     def max_record_bytes(self) -> int:
@@ -49,6 +51,9 @@ class Records:
         return len(self.positions)
 
     def slice(self, start: int, stop: int) -> Records:
+        if stop - start == len(self):
+            return self
+
         def cut(column: Any) -> Any:
             if isinstance(column, list):
                 return column[start:stop]
@@ -74,7 +79,8 @@ class Records:
         return pa.array(self.positions) if self.keys is None else self.keys, self.values
 
     def objects(self) -> tuple[list[Any], list[Any]]:
-        keys, values = (c if isinstance(c, list) else col.to_objects(c) for c in self.columns())
+        sides = self.positions.tolist() if self.keys is None else self.keys, self.values
+        keys, values = (c if isinstance(c, list) else col.to_objects(c) for c in sides)
         return keys, values
 
 

@@ -17,8 +17,8 @@ from mrcluster.columns import column as col
 from mrcluster.formats import csv_cells, csv_layout, lines
 from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, Write, Writer, around
 from mrcluster.formats.csv_output import CSVWriter, unguard
-from mrcluster.formats.rendering import holds_any
 from mrcluster.formats.tables import rows_as_pairs
+from mrcluster.formats.texts import changed, ended, holds_any, starts_with
 from mrcluster.job.errors import InputError, JobDefinitionError
 from mrcluster.job.settings import JobSettings
 
@@ -76,8 +76,9 @@ class CSV(lines.TextInput, OutputFormat):
         part, table = self._open(opened())
         if table:
             part = replace(part, start=table.body)
-            cuts = lines.scan_cuts(part, csv_layout.row_ends(table.separator), split_bytes)
-            yield from _naming_open_quotes(part, cuts)
+            find = csv_layout.row_ends(table.separator)
+            skim = csv_layout.last_row_end(table.separator)
+            yield from _naming_open_quotes(part, lines.scan_cuts(part, find, split_bytes, skim))
 
     def batches(self, part: Part) -> Iterator[Records | BadRecord]:
         part, table = self._open(part)
@@ -86,7 +87,7 @@ class CSV(lines.TextInput, OutputFormat):
         part = replace(part, start=max(part.start, table.body))
         found = lines.blocks(part, csv_layout.row_ends(table.separator), aligned=True)
         for block in _naming_open_quotes(part, found):
-            for rows in self.decode(block.lines(), part.settings):
+            for rows in self.decode(block, part.settings):
                 yield from [rows] if isinstance(rows, BadRecord) else self._parse(rows, table)
 
     def _open(self, part: Part) -> tuple[Part, _Table | None]:
@@ -159,11 +160,12 @@ class CSV(lines.TextInput, OutputFormat):
     def _places(self, file: str, names: list[str]) -> dict[str, int]:
         """A column that the job names is found in any letter case, and gets the job's spelling."""
         for wanted in dict.fromkeys([*(self.columns or ()), *(self.types or ())]):
+            if wanted in names:
+                continue
             alike = [i for i, name in enumerate(names) if _folded(name) == _folded(wanted)]
-            if wanted not in names and len(alike) != 1:
+            if len(alike) != 1:
                 raise InputError(f"{file} has no column {wanted!r}. Its columns are {names}.")
-            if wanted not in names:
-                names[alike[0]] = wanted
+            names[alike[0]] = wanted
         kept = list(dict.fromkeys([*self.columns, *(self.types or ())])) if self.columns else names
         places: dict[str, int] = {}
         for place, name in enumerate(names):
@@ -179,24 +181,25 @@ class CSV(lines.TextInput, OutputFormat):
         if not len(rows):
             return iter(())
         reasons: dict[int, str] = {}
-        ends, octets = col.to_offsets(pc.binary_join_element_wise(rows.values, "\n", ""))
-        data = octets.tobytes()
+        data = bytes(ended([rows.values.view(pa.binary())], b"\n", b"\n"))
         columns = _split(data, table, reasons)
-        parsed = np.delete(np.arange(len(rows)), list(reasons))
+        parsed = np.delete(np.arange(len(rows)), list(reasons)) if reasons else np.arange(len(rows))
         for place in table.unnamed:
             for row, cell in enumerate(col.to_objects(columns[place])):
                 if cell.strip():
                     reasons[int(parsed[row])] = f"Column {place + 1} has a value but no name."
-        fields = []
+        fields, guarded = [], self.guard_formulas and b"'" in data
         for name, place in table.places.items():
-            cells = self._tidy(columns[place], table)
+            cells = self._tidy(columns[place], table, guarded)
             field, problems = table.spelling.convert(cells, (self.types or {}).get(name, str))
             fields.append(field)
             reasons |= {int(parsed[row]): f"Column {name}: {why}" for row, why in problems.items()}
-        for place in csv_layout.misquoted(data, table.separator):
-            reasons[int(np.searchsorted(ends, place, "right")) - 1] = (
+        if places := csv_layout.misquoted(data, table.separator):
+            starts = col.to_offsets(rows.values)[0] + np.arange(len(rows) + 1)
+            reasons |= dict.fromkeys(
+                (np.searchsorted(starts, places, "right") - 1).tolist(),
                 "Text follows a closing quote. Either a quote was left open, or one within a "
-                'quoted cell is not doubled ("").'
+                'quoted cell is not doubled ("").',
             )
         good = Records(
             rows.positions[parsed], pa.StructArray.from_arrays(fields, list(table.places))
@@ -208,14 +211,12 @@ class CSV(lines.TextInput, OutputFormat):
         bad = [BadRecord(int(rows.positions[row]), texts[row], why) for row, why in reasons.items()]
         return around(Records(good.positions[kept], good.values.take(kept)), bad)
 
-    def _tidy(self, cells: pa.Array, table: _Table) -> pa.Array:
+    def _tidy(self, cells: pa.Array, table: _Table, guarded: bool) -> pa.Array:
         if table.spaced and holds_any(cells, b'"'):
             cells = col.from_objects(list(map(csv_layout.unspaced, col.to_objects(cells))))
         elif table.spaced:
             cells = pc.ascii_trim(cells, " ")
-        if self.guard_formulas and holds_any(cells, b"'"):
-            cells = col.from_objects(list(map(unguard, col.to_objects(cells))))
-        return cells
+        return changed(cells, starts_with(cells, b"'"), unguard) if guarded else cells
 
     def writer(self, write: Write, settings: JobSettings) -> Writer:
         mark = self.separator or ","
@@ -251,12 +252,13 @@ def _naming_open_quotes(part: Part, found: Iterable[Any]) -> Iterator[Any]:
 def _without_empty(rows: Records, separator: str) -> Records:
     if rows.values.type != pa.string():
         raise InputError('CSV can\'t be read with errors="surrogateescape". Use "replace".')
-    offsets, data = col.to_offsets(rows.values)
-    blank = np.frombuffer(csv_layout.blanks(separator).encode(), np.uint8)
-    if np.diff(offsets).all() and not np.isin(data[offsets[:-1]], blank).any():
+    blanks = csv_layout.blanks(separator)
+    if not starts_with(rows.values, blanks.encode(), if_empty=True).any():
         return rows
-    rest = pc.binary_length(pc.ascii_ltrim(rows.values, csv_layout.blanks(separator)))
+    rest = pc.binary_length(pc.ascii_ltrim(rows.values, blanks))
     suspects = np.flatnonzero(rest.to_numpy() == 0)
+    if not len(suspects):
+        return rows
     texts = col.to_objects(rows.values.take(suspects))
     empty = suspects[[csv_layout.is_empty(text, separator) for text in texts]]
     kept = np.delete(np.arange(len(rows)), empty)
@@ -290,4 +292,8 @@ def _split(rows: bytes, table: _Table, reasons: dict[int, str]) -> dict[int, pa.
             check_utf8=False,
         ),
     )
-    return {place: parsed[str(place)].combine_chunks() for place in wanted}
+    return {place: _whole(cells) for place, cells in zip(wanted, parsed.columns, strict=True)}
+
+
+def _whole(cells: pa.ChunkedArray) -> pa.Array:
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()

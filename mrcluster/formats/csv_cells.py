@@ -33,8 +33,8 @@ _DAYS += ("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y")
 _EITHER_WAY = (("%d/%m/%Y", "%m/%d/%Y"), ("%d-%m-%Y", "%m-%d-%Y"))
 _TIMES = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 _DECIMAL_MARK = {
-    ",": re.compile(r",(\d\d?|\d{4,})$|\.\d{3},\d+$|^[-+]?(0|\d{4,}),\d+$|\.\d{3}\.\d{3}$"),
-    ".": re.compile(r"\.(\d\d?|\d{4,})$|,\d{3}\.\d+$|^[-+]?(0|\d{4,})\.\d+$|,\d{3},\d{3}$"),
+    ",": re.compile(r"(?m),(\d\d?|\d{4,})$|\.\d{3},\d+$|^[-+]?(0|\d{4,}),\d+$|\.\d{3}\.\d{3}$"),
+    ".": re.compile(r"(?m)\.(\d\d?|\d{4,})$|,\d{3}\.\d+$|^[-+]?(0|\d{4,})\.\d+$|,\d{3},\d{3}$"),
 }
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}}(\{mark}\d*)?")
@@ -45,8 +45,8 @@ _SPACED = re.compile(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}(?!\d))")
 
 def decimal_mark(numbers: Iterable[str]) -> str | None:
     """The one that some of these cells can only be read with."""
-    cells = [cell.strip() for cell in numbers]
-    marks = [mark for mark, sign in _DECIMAL_MARK.items() if any(map(sign.search, cells))]
+    cells = "\n".join(map(str.strip, numbers))
+    marks = [mark for mark, sign in _DECIMAL_MARK.items() if sign.search(cells)]
     return marks[0] if len(marks) == 1 else None
 
 
@@ -73,8 +73,10 @@ class Spelling:
             simple = None
         if simple and not col.to_offsets(cells)[1].tobytes().translate(None, simple):
             with suppress(pa.ArrowInvalid):
-                blank = pc.equal(cells, "")
-                return pc.if_else(blank, None, cells).cast(col.ARROW_TYPES[kind]), {}
+                offsets = col.to_offsets(cells)[0]
+                blank = offsets[1:] == offsets[:-1]
+                filled = pc.if_else(blank, None, cells) if blank.any() else cells
+                return filled.cast(col.ARROW_TYPES[kind]), {}
         values: list[Any] = []
         problems = {}
         for row, cell in enumerate(col.to_objects(cells)):

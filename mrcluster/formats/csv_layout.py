@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from mrcluster.formats.lines import Ends, FindEnds, line_ends
 from mrcluster.job.errors import InputError
 
 HEAD_BYTES = 1 << 20
+_LIKELY_BYTES = 256 << 10
 SEPARATORS = (",", ";", "\t", "|")
 _SAMPLE_ROWS, _TITLE_ROWS = 200, 20
 _QUOTE = ord('"')
@@ -37,6 +39,20 @@ def row_ends(separator: str) -> FindEnds:
             raise OpenQuoteError(data[quotes[-1] : quotes[-1] + 60])
         outside = np.searchsorted(quotes, stops) % 2 == 0
         return stops[outside], nexts[outside]
+
+    return find
+
+
+def last_row_end(separator: str) -> FindEnds:
+    """As `row_ends`, but it may give only the last."""
+
+    def find(data: bytes, final: bool) -> Ends:
+        stop = data.rfind(b"\n")
+        quoted = b'"' in data and len(_quotes(np.frombuffer(data, np.uint8)[:stop], ord(separator)))
+        if stop < 0 or quoted % 2:
+            return row_ends(separator)(data, final)
+        # Only the first end is held to the limit on a record's size.
+        return np.array([data.find(b"\n")]), np.array([stop + 1])
 
     return find
 
@@ -76,8 +92,7 @@ def unspaced(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted else cell.strip(" ")
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     start: int
     end: int
     cells: list[str]
@@ -85,7 +100,7 @@ class Row:
 
     @property
     def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+        return sum(map(bool, map(str.strip, self.cells)))
 
 
 @dataclass(frozen=True)
@@ -122,7 +137,8 @@ def read_head(
         separator, start = separator or hint[1].decode(), hint.end()
 
     heads = []
-    for candidate in [separator] if separator else SEPARATORS:
+    present = [each for each in SEPARATORS[1:] if each.encode() in data]
+    for candidate in [separator] if separator else [SEPARATORS[0], *present]:
         rows = _rows(data, start, final, candidate, decode)
         title = 0
         # A column of tags such as `a|b` looks just like a table under a title.
@@ -132,7 +148,9 @@ def read_head(
     if not heads[0].rows and not final:
         raise InputError(f"{name} has no whole row in its first MiB. Is a quote left open?")
     tables = [head for head in heads if head.rows and len(head.rows[0].cells) > 1]
-    best, *others = sorted(tables, key=lambda head: head.fit, reverse=True) or heads[:1]
+    if len(tables) > 1:
+        tables.sort(key=lambda head: head.fit, reverse=True)
+    best, *others = tables or heads[:1]
     if others and others[0].fit == best.fit:
         raise InputError(
             f"The cells of {name} could be separated by {best.separator!r} or by "
@@ -152,21 +170,28 @@ def read_head(
 def _rows(
     data: bytes, start: int, final: bool, separator: str, decode: Callable[[bytes], str]
 ) -> list[Row]:
-    if separator != SEPARATORS[0] and separator.encode() not in data and len(data) > 1 << 16:
-        data, final = data[: start + (1 << 16)], False
-    ends = (row_ends(separator)(data[start:], False)[1][: 10 * _SAMPLE_ROWS] + start).tolist()
-    if final and len(ends) < 10 * _SAMPLE_ROWS:
+    for size in _LIKELY_BYTES, HEAD_BYTES:
+        ends = (row_ends(separator)(data[start : start + size], False)[1] + start).tolist()
+        if len(ends) >= 10 * _SAMPLE_ROWS or start + size >= len(data):
+            break
+    if final and start + size >= len(data):
         ends.append(len(data))
     rows: list[Row] = []
-    after_gap = False
+    after_gap, blank = False, blanks(separator)
     csv.field_size_limit(max(csv.field_size_limit(), HEAD_BYTES))
-    for end in ends:
-        text = decode(data[start:end])
-        if is_empty(text.rstrip("\r\n"), separator):
+    for end in ends[: 10 * _SAMPLE_ROWS]:
+        text = decode(data[start:end]).rstrip("\r\n")
+        if text[:1] in blank and is_empty(text, separator):
             after_gap = True
-        elif len(rows) < _SAMPLE_ROWS:
-            rows.append(Row(start, end, next(csv.reader([text], delimiter=separator)), after_gap))
+        else:
+            quoted = '"' in text
+            cells = (
+                next(csv.reader([text], delimiter=separator)) if quoted else text.split(separator)
+            )
+            rows.append(Row(start, end, cells, after_gap))
             after_gap = False
+            if len(rows) == _SAMPLE_ROWS:
+                break
         start = end
     return rows
 
@@ -183,15 +208,21 @@ def is_empty(row: str, separator: str) -> bool:
 
 def _title_rows(rows: list[Row]) -> int:
     """How many rows at the top hold a line of text, where the table below has several columns."""
-    widths = Counter(len(row.cells) for row in rows[1:])
-    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    width, fullest = 0, 0
     for index, row in enumerate(rows[:_TITLE_ROWS]):
-        above = rows[:index]
-        if above and len(row.cells) == width and row.filled > max(r.filled for r in above):
-            if row.after_gap and max(r.filled for r in above) <= 2:
-                return index
-            if all(r.filled == 1 and (len(r.cells) == 1 or width > 2) for r in above):
+        if fullest > 2:
+            break
+        if index and row.filled > fullest:
+            width = width or _commonest_width(rows[1:])
+            is_plain = fullest == 1 and (width > 2 or all(len(r.cells) == 1 for r in rows[:index]))
+            if len(row.cells) == width and (row.after_gap or is_plain):
                 return index
         if not row.cells[0].strip():
             break
+        fullest = max(fullest, row.filled)
     return 0
+
+
+def _commonest_width(rows: list[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width))

@@ -9,19 +9,20 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcluster.columns import column as col
-from mrcluster.formats import rendering
+from mrcluster.formats import rendering, texts
 from mrcluster.formats.base import Write
 from mrcluster.formats.tables import TableWriter
 
 # Anything after `=`. After `+`, `-` or `@`, only what could call a function or a program, so that
 # `-5`, `+44 20` and `@name` stay as they are. Earlier quotes count, which makes this reversible.
 _FORMULA = re.compile(r"'*\s*(=|[-+@].*[(|!])", re.DOTALL)
+_FORMULA_STARTS = bytes([*range(33), *b"'=-+@\xc2\xe1\xe2\xe3"])
+"""The first byte of all that it matches, Unicode's spaces among them."""
 _HOLD_BYTES = 4 << 20
 
 
-def guard(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+def _guard(cell: bytes) -> bytes:
+    return b"'" + cell if _FORMULA.match(cell.decode(errors="surrogateescape")) else cell
 
 
 def unguard(cell: str) -> str:
@@ -42,22 +43,19 @@ class CSVWriter(TableWriter):
             parts, self._needs_header = [[[name] for name in self.names], *parts], False
         for columns in parts:
             cells = [self._cells(column, alone=len(columns) == 1) for column in columns]
-            rows = pc.binary_join_element_wise(*cells, self._separator)
-            self._write(col.to_offsets(rendering.join(rows, b"\r\n"))[1].data)
+            self._write(texts.ended(cells, self._separator, b"\r\n"))
 
     def _cells(self, column: Any, alone: bool) -> pa.Array:
-        column = col.from_objects(column) if isinstance(column, list) else column
         cells = rendering.cells(column).fill_null(b"")
-        if self._guarded and rendering.holds_any(cells, b"=(|!"):
-            texts = (cell.decode(errors="surrogateescape") for cell in col.to_objects(cells))
-            cells = pa.array([rendering.to_bytes(guard(text)) for text in texts], pa.binary())
+        if self._guarded and texts.holds_any(cells, b"=(|!"):
+            cells = texts.changed(cells, texts.starts_with(cells, _FORMULA_STARTS), _guard)
         special = self._separator + b'"\r\n'
-        if not (alone or rendering.holds_any(cells, special)):
+        if not (alone or texts.holds_any(cells, special)):
             return cells
         # An empty cell that is alone in its row would be an empty line.
-        needs_quotes = "[" + "".join(rf"\x{octet:02x}" for octet in special) + "]" + "|^$" * alone
-        quoted = rendering.join(b'"', pc.replace_substring(cells, b'"', b'""'), b'"')
-        return pc.if_else(pc.match_substring_regex(cells, needs_quotes), quoted, cells)
+        needs_quotes = texts.holding(cells, special) | texts.starts_with(cells, b"", alone)
+        quoted = texts.join(b'"', pc.replace_substring(cells, b'"', b'""'), b'"')
+        return pc.if_else(needs_quotes, quoted, cells)
 
     def close(self) -> None:
         self.flush()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column
-from mrcluster.formats import rendering
+from mrcluster.formats import rendering, texts
 from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, around
 from mrcluster.formats.lines import TextInput
 
@@ -34,16 +34,16 @@ class JSONLines(TextInput, OutputFormat):
         OutputFormat.__post_init__(self)
 
     def batches(self, part: Part) -> Iterator[Records | BadRecord]:
-        for batch in self.decoded(part):
+        for batch in self.decoded(replace(part, as_objects=True)):
             yield from [batch] if isinstance(batch, BadRecord) else _parse(batch)
 
     def encode_batch(self, keys: pa.Array, values: Column) -> Any:
         bare, lines = rendering.json_column(col.spread(values)), None
         if keys.null_count < len(keys):
             key = rendering.json_column(keys)
-            lines = rendering.join(b'{"key": ', key, b', "value": ', bare, b"}")
+            lines = texts.join(b'{"key": ', key, b', "value": ', bare, b"}")
             lines = pc.if_else(pc.equal(key, b"null"), bare, lines)
-        return col.to_offsets(rendering.join(bare if lines is None else lines, b"\n"))[1].data
+        return texts.ended([bare if lines is None else lines], b"\n", b"\n")
 
     def read_back(self, part: Part) -> Iterator[tuple[Any, Any]]:
         for batch in JSONLines().batches(part):
@@ -58,19 +58,26 @@ def _as_key(key: Any) -> Any:
 
 
 def _parse(batch: Records) -> Iterator[Records | BadRecord]:
-    lines = col.to_objects(batch.values)
+    lines = batch.values if isinstance(batch.values, list) else col.to_objects(batch.values)
     with suppress(ValueError, RecursionError, msgspec.DecodeError):
         return iter([Records(batch.positions, list(map(_FAST.decode, lines)))])
-    # The standard library also reads what it writes beyond JSON: NaN, and lone surrogates.
     positions, parsed, bad = [], [], []
     for position, line in zip(batch.positions.tolist(), lines, strict=True):
         try:
             if line.strip():
-                parsed.append(_DECODER.decode(line.removeprefix("\ufeff")))
+                parsed.append(_loads(line))
                 positions.append(position)
         except (ValueError, RecursionError) as error:
             bad.append(BadRecord(position, line, _reason(error)))
     return around(Records(np.array(positions, np.int64), parsed), bad)
+
+
+def _loads(line: str) -> Any:
+    try:
+        return _FAST.decode(line)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        # The standard library also reads what it writes beyond JSON: NaN, and lone surrogates.
+        return _DECODER.decode(line.removeprefix("\ufeff"))
 
 
 def _reason(error: Exception) -> str:

@@ -10,8 +10,10 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import BinaryIO, cast
+from functools import cache
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +28,8 @@ from mrcluster.job.settings import JobSettings
 BLOCK_BYTES = 256 << 10
 """Small enough that a batch stays in the processor's cache while it is mapped."""
 _LF, _CR = 10, 13
+_STATELESS = ("utf-8", "ascii", "iso8859-", "cp125")
+"""Encodings in which many lines, decoded at once, give what each would give alone."""
 
 Ends = tuple[Integers, Integers]
 """For each ended line: where its text stops, and where the next line starts."""
@@ -36,11 +40,14 @@ FindEnds = Callable[[bytes, bool], Ends]
 def line_ends(data: bytes, final: bool) -> Ends:
     """LF, CR and CRLF each end a line."""
     octets = np.frombuffer(data, np.uint8)
+    stops = (octets == _LF).nonzero()[0]
     if b"\r" not in data:
-        stops = np.flatnonzero(octets == _LF)
         return stops, stops + 1
     if not final and data.endswith(b"\r"):
         octets = octets[:-1]  # An LF may follow.
+    after_cr = octets[np.maximum(stops - 1, 0)] == _CR
+    if np.count_nonzero(after_cr) == np.count_nonzero(octets == _CR):
+        return stops - after_cr, stops + 1
     marks = np.flatnonzero((octets == _LF) | (octets == _CR))
     paired = np.zeros(len(marks), bool)
     paired[:-1] = (np.diff(marks) == 1) & (octets[marks[:-1]] == _CR) & (octets[marks[1:]] == _LF)
@@ -69,11 +76,41 @@ class Block:
     def positions(self) -> Integers:
         return self.starts + self.offset
 
-    def lines(self) -> Records:
+    def spans(self, starts: Integers, stops: Integers, kind: type = bytes) -> pa.Array:
+        """A column of these parts of the data, which rise and don't overlap."""
+        edges = np.empty(2 * len(starts), np.int32)
+        edges[0::2], edges[1::2] = starts, stops
+        with_gaps = col.from_offsets(edges, self.data, col.ARROW_TYPES[kind])
+        return with_gaps.take(np.arange(0, len(edges), 2, np.int32))
+
+    def lines(self, as_objects: bool = False) -> Records:
         """As bytes, without their endings."""
-        edges = np.column_stack([self.starts, self.stops]).ravel()
-        with_gaps = col.from_offsets(edges, self.data)
-        return Records(self.positions, with_gaps.take(np.arange(0, len(with_gaps), 2)))
+        lines = self.split() if as_objects else None
+        return Records(self.positions, lines or self.spans(self.starts, self.stops))
+
+    def split(self, encoding: str | None = None) -> list[Any] | None:
+        """The lines as objects, in one call. None if they don't all end alike, or don't decode."""
+        whole: Any = self.data[self.starts[0] : self.stops[-1]]
+        ending: Any = self.data[self.stops[0] : self.starts[1]] if len(self.starts) > 1 else b""
+        if len(whole) - (self.stops - self.starts).sum() != len(ending) * (len(self.starts) - 1):
+            return None
+        try:
+            if encoding:
+                whole, ending = whole.decode(encoding), ending.decode(encoding)
+        except UnicodeDecodeError:
+            return None
+        lines = whole.split(ending) if ending else [whole]
+        return lines if len(lines) == len(self.starts) else None
+
+    def is_utf8(self) -> bool:
+        if self.data.isascii():
+            return True
+        with suppress(pa.ArrowInvalid):
+            col.from_offsets(np.array([self.starts[0], self.stops[-1]]), self.data).cast(
+                pa.string()
+            )
+            return True
+        return False
 
 
 def blocks(
@@ -90,7 +127,9 @@ def blocks(
         more = part.stream.read(size)
         data, final = data + more, len(more) < size
         mark = 3 if drop_bom and not offset and data.startswith(codecs.BOM_UTF8) else 0
-        stops, nexts = (ends + mark for ends in find(data[mark:], final))
+        stops, nexts = find(data[mark:], final)
+        if mark:
+            stops, nexts = stops + mark, nexts + mark
         done = int(nexts[-1]) if len(nexts) else 0
         if final and max(done, mark) < len(data):
             stops, nexts = np.append(stops, len(data)), np.append(nexts, len(data))
@@ -100,8 +139,9 @@ def blocks(
                 f"byte {offset}. Check the input format, the delimiter and any open quote, or "
                 "raise -D mapreduce.map.memory.mb: a record may take an eighth of it."
             )
-        starts = np.append(0, nexts[:-1])[: len(stops)]
-        first, last = np.searchsorted(starts, [part.start - offset, part.end - offset])
+        starts = np.zeros_like(nexts)
+        starts[1:] = nexts[:-1]
+        first, last = starts.searchsorted([part.start - offset, part.end - offset])
         if first < last:
             block = Block(offset, data, starts[first:last], stops[first:last])
             if mark and not first:
@@ -116,10 +156,20 @@ def blocks(
         size = max(min(BLOCK_BYTES, part.end - offset + 1024), len(data), 1024)
 
 
-def scan_cuts(part: Part, find: FindEnds, split_bytes: int) -> Iterator[int]:
-    """The first line start from each multiple of `split_bytes`, by reading the whole file."""
+def scan_cuts(
+    part: Part, find: FindEnds, split_bytes: int, skim: FindEnds | None = None
+) -> Iterator[int]:
+    """The first line start from each multiple of `split_bytes`, by reading the whole file.
+
+    `skim` may leave out all ends but the last. It serves where no cut can fall.
+    """
     previous = 0
-    for block in blocks(part, find, aligned=True):
+
+    def ends(data: bytes, final: bool) -> Ends:
+        within = part.stream.tell() // split_bytes == previous
+        return (skim if skim and within and not final else find)(data, final)
+
+    for block in blocks(part, ends, aligned=True):
         splits = block.positions // split_bytes
         yield from block.positions[np.diff(splits, prepend=previous) > 0].tolist()
         previous = splits[-1]
@@ -155,12 +205,12 @@ class TextInput(InputFormat):
         return range(split_bytes, size_bytes, split_bytes)
 
     def codec(self, settings: JobSettings) -> tuple[str, str]:
-        encoding = codecs.lookup(settings.encoding or self.encoding).name
-        return encoding.removesuffix("-sig"), settings.encoding_errors or self.errors
+        encoding = _known(settings.encoding or self.encoding)[0]
+        return encoding, settings.encoding_errors or self.errors
 
     def is_wide(self, settings: JobSettings) -> bool:
         """Whether lines can't be found in the bytes, as in UTF-16. Such a file is recoded first."""
-        return "\n".encode(self.codec(settings)[0]) != b"\n"
+        return _known(settings.encoding or self.encoding)[1]
 
     def line_encoding(self, settings: JobSettings) -> str:
         return "utf-8" if self.is_wide(settings) else self.codec(settings)[0]
@@ -181,31 +231,37 @@ class TextInput(InputFormat):
     def decoded(
         self, part: Part, find: FindEnds = line_ends, aligned: bool = False
     ) -> Iterator[Records | BadRecord]:
-        part = replace(part, stream=self.text_stream(part))
+        if self.is_wide(part.settings):
+            part = replace(part, stream=self.text_stream(part))
         for block in blocks(part, find, aligned=aligned):
-            yield from self.decode(block.lines(), part.settings)
+            yield from self.decode(block, part.settings, part.as_objects)
 
-    def decode(self, lines: Records, settings: JobSettings) -> Iterator[Records | BadRecord]:
+    def decode(
+        self, block: Block, settings: JobSettings, as_objects: bool = False
+    ) -> Iterator[Records | BadRecord]:
         encoding, errors = self.line_encoding(settings), self.codec(settings)[1]
-        if encoding == "utf-8":
-            try:
-                if col.to_offsets(lines.values)[1].max(initial=0) < 128:
-                    text = lines.values.view(pa.string())
-                else:
-                    text = lines.values.cast(pa.string())
-            except pa.ArrowInvalid:
-                pass  # Which lines, and what the error handler makes of them, is found below.
-            else:
-                yield replace(lines, values=text)
-                return
+        at_once = encoding.startswith(_STATELESS) and (as_objects or encoding != "utf-8")
+        if at_once and (lines := block.split(encoding)):
+            yield Records(block.positions, lines if as_objects else col.from_objects(lines))
+            return
+        if encoding == "utf-8" and block.is_utf8():
+            yield Records(block.positions, block.spans(block.starts, block.stops, str))
+            return
         positions, texts, bad = [], [], []
-        for position, line in zip(*lines.objects(), strict=True):
+        for position, line in zip(*block.lines().objects(), strict=True):
             try:
                 texts.append(line.decode(encoding, errors))
                 positions.append(position)
             except UnicodeDecodeError as error:
                 bad.append(BadRecord(position, line, undecodable_reason(error)))
         yield from around(Records(np.array(positions, np.int64), col.from_objects(texts)), bad)
+
+
+@cache
+def _known(encoding: str) -> tuple[str, bool]:
+    """Its standard name, and whether it is wide."""
+    name = codecs.lookup(encoding).name.removesuffix("-sig")
+    return name, "\n".encode(name) != b"\n"
 
 
 def undecodable_reason(error: UnicodeDecodeError) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bz2
-import gzip
 import io
 import lzma
 from collections.abc import Callable
@@ -11,13 +10,16 @@ from functools import partial
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
+from zlib_ng import gzip_ng
 
 from mrcluster.job.errors import InputError
 from mrcluster.job.settings import COMPRESSIONS
 
 _MEMBER_BYTES = 4 << 20
+_SUFFIXES = {suffix: codec for codec, suffix in COMPRESSIONS.items()}
+_SUFFIXES |= {".gzip": "gzip", ".zstd": "zstd"}
 _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
-    "gzip": partial(gzip.compress, compresslevel=6, mtime=0),
+    "gzip": partial(gzip_ng.compress, compresslevel=5, mtime=0),
     "bz2": bz2.compress,
     "xz": partial(lzma.compress, preset=3),
     "zstd": partial(pa.compress, codec="zstd", asbytes=True),
@@ -87,8 +89,8 @@ class Reader(io.RawIOBase):
 def compression_of(name: str) -> str | None:
     if "://" in name:
         name = name.partition("?")[0]
-    suffixes = {**COMPRESSIONS, "gzip": (".gz", ".gzip"), "zstd": (".zst", ".zstd")}
-    return next((c for c, suffix in suffixes.items() if name.lower().endswith(suffix)), None)  # type: ignore[arg-type]
+    _, dot, suffix = name.rpartition(".")
+    return _SUFFIXES.get(dot + suffix.lower())
 
 
 def decompressed(stream: BinaryIO, name: str) -> BinaryIO:
@@ -103,8 +105,7 @@ def decompressed(stream: BinaryIO, name: str) -> BinaryIO:
     buffered = io.BufferedReader(cast(io.RawIOBase, stream), 1 << 16)
     if not buffered.peek(1):
         raise damaged(EOFError("it is empty"))
-    inner = _Xz(buffered) if codec == "xz" else pa.CompressedInputStream(buffered, codec)
-    return cast(BinaryIO, Reader(inner, damaged))
+    return cast(BinaryIO, Reader(_DECOMPRESSORS[codec](buffered), damaged))
 
 
 class _Xz:
@@ -128,6 +129,14 @@ class _Xz:
                 raise EOFError("it ends in the middle")
             if plain := self._member.decompress(data, size):
                 return plain
+
+
+_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+    "gzip": gzip_ng.open,
+    "bz2": partial(pa.CompressedInputStream, compression="bz2"),
+    "xz": _Xz,
+    "zstd": partial(pa.CompressedInputStream, compression="zstd"),
+}
 
 
 class Compressor:

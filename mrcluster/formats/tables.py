@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 import pyarrow as pa
@@ -84,7 +85,12 @@ def _cells(column: pa.Array, side: str) -> Cells:
         if isinstance(column, pa.StructArray):
             return dict(zip(column.type.names, column.flatten(), strict=True))
         return {side: column}
-    rows = [_fields(item, side) for item in col.to_objects(column)]
+    rows = col.to_objects(column)
+    kinds = set(map(type, rows))
+    if kinds != {NoneType} and not any(issubclass(kind, dict | tuple) for kind in kinds):
+        return {side: rows}
+    if kinds != {dict}:
+        rows = [_fields(item, side) for item in rows]
     names = dict.fromkeys(chain.from_iterable(rows))
     return {str(name): [row.get(name) for row in rows] for name in names}
 

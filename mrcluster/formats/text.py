@@ -68,7 +68,7 @@ class Text(_Lines, OutputFormat):
         """The key is the first field, unless the value is known to be just the last."""
         separator = self._with(part.settings).separator
         for block in lines.blocks(part, lines.line_ends, drop_bom=False):
-            for line in block.lines().objects()[1]:
+            for line in block.lines(as_objects=True).objects()[1]:
                 text = line.decode(errors="surrogateescape")
                 if not separator:
                     yield text, None
@@ -89,9 +89,8 @@ class Bytes(_Lines):
 
     def batches(self, part: Part) -> Iterator[Records | BadRecord]:
         find, aligned = self.ends(part.settings), self.is_aligned(part.settings)
-        return (
-            block.lines() for block in lines.blocks(part, find, aligned=aligned, drop_bom=False)
-        )
+        for block in lines.blocks(part, find, aligned=aligned, drop_bom=False):
+            yield block.lines(part.as_objects)
 
 
 @dataclass(kw_only=True)
@@ -106,26 +105,26 @@ class KeyValue(_Lines):
         if not self.separator:
             raise JobDefinitionError("KeyValue needs a separator that is not empty.")
 
-    def batches(self, part: Part) -> Iterator[Records | BadRecord]:
-        for batch in super().batches(part):
-            yield batch if isinstance(batch, BadRecord) else self._cut(batch)
+    def decode(
+        self, block: lines.Block, settings: JobSettings, as_objects: bool = False
+    ) -> Iterator[Records | BadRecord]:
+        if self.line_encoding(settings) == "utf-8" and block.is_utf8():
+            yield self._cut(block)
+            return
+        for batch in super().decode(block, settings, as_objects=True):
+            if isinstance(batch, Records):
+                parts = [line.partition(self.separator) for line in batch.objects()[1]]
+                keys, _, values = map(col.from_objects, zip(*parts, strict=True))
+                batch = Records(batch.positions, values, keys)
+            yield batch
 
-    def _cut(self, batch: Records) -> Records:
-        if batch.values.type != pa.string():
-            keys, _, values = zip(
-                *(t.partition(self.separator) for t in batch.objects()[1]), strict=True
-            )
-            return Records(batch.positions, list(values), list(keys))
-        offsets, data = col.to_offsets(batch.values)
-        found = pc.find_substring(batch.values, self.separator).to_numpy()
-        starts, stops = offsets[:-1], offsets[1:]
-        cuts = np.where(found < 0, stops, starts + found)
-        edges = np.column_stack(
-            [starts, cuts, np.minimum(cuts + len(self.separator.encode()), stops)]
-        )
-        thirds = col.from_offsets(np.append(edges.ravel(), stops[-1]), data, pa.string())
-        rows = np.arange(0, len(thirds), 3)
-        return Records(batch.positions, thirds.take(rows + 2), thirds.take(rows))
+    def _cut(self, block: lines.Block) -> Records:
+        starts, stops, separator = block.starts, block.stops, self.separator.encode()
+        with_endings = col.from_offsets(np.append(starts, stops[-1]), block.data)
+        cuts = starts + pc.find_substring(with_endings, separator).to_numpy()
+        cuts = np.where((cuts < starts) | (cuts + len(separator) > stops), stops, cuts)
+        values = block.spans(np.minimum(cuts + len(separator), stops), stops, str)
+        return Records(block.positions, values, block.spans(starts, cuts, str))
 
 
 @dataclass

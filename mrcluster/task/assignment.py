@@ -98,7 +98,8 @@ class Assignment:
             yield stream
 
 
-def part_of(whole: Part, piece: Piece) -> Part:
+def part_of(whole: Part, piece: Piece, as_objects: bool = False) -> Part:
     """The last piece reads to the end, which in a compressed file is past its size."""
     end = piece.offset + piece.length
-    return replace(whole, start=piece.offset, end=whole.end if end == piece.file.size else end)
+    end = whole.end if end == piece.file.size else end
+    return replace(whole, start=piece.offset, end=end, as_objects=as_objects)

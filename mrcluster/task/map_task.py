@@ -72,7 +72,9 @@ class MapTask:
         work, step = self._work, self._work.step
         first = self._enter(self._pieces[0] if self._pieces else Piece())
         sink = checking(sink, "map_output", step.map_output_key, step.map_output_value)
-        run = MapRun(work.mapper(first), work.state, sink, self._outputs.named(), self._bad)
+        mapper = work.mapper(first)
+        as_objects = mapper is not None and not mapper.takes_batches
+        run = MapRun(mapper, work.state, sink, self._outputs.named(), self._bad)
         format = work.input_format(first)
         work.env.monitor.probe = lambda: self._progress(run)
         with phase(self._result, "map"), run.running():
@@ -80,7 +82,7 @@ class MapTask:
                 self._enter(piece)
                 with work.open(piece.file) as (whole, raw):
                     before = self._read_bytes
-                    batches = _naming(piece.file, format, part_of(whole, piece))
+                    batches = _naming(piece.file, format, part_of(whole, piece, as_objects))
                     for batch in timed(self._result, "read", batches):
                         self._read_bytes = before + min(raw.bytes_read, piece.length)
                         for chosen in [batch] if self._only is None else self._chosen(batch):

@@ -1,14 +1,20 @@
 import csv
 import gzip
 import io
+import re
+from bisect import bisect_left
 from datetime import date, datetime
 from decimal import Decimal
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mrcluster import Job, JobFailedError, formats
+from mrcluster.formats.base import Part
+from mrcluster.formats.streams import Reader
+from mrcluster.job.settings import JobSettings
 from tests.engine.harness import records, run
 
 CLEAN = 'id,name,note\n007,"Lee, Ann","up\ndown"\n8,NA,\n'
@@ -47,6 +53,16 @@ def test_the_same_rows_at_any_split_size(table, separator, quoting, size):
 def test_a_quote_within_a_cell_is_text(size):
     found = rows('item,n\n5" pipe,1\n"a ""b""\nc",2\n3" x 4" x 5",3\n', block_size=size)
     assert [row["item"] for row in found] == ['5" pipe', 'a "b"\nc', '3" x 4" x 5"']
+
+
+@pytest.mark.parametrize("cell", ["plain", '"up\r\nand\ndown"', '5" pipe'])
+def test_a_long_file_is_cut_at_the_first_row_of_each_split(cell):
+    data = ("a,b\n" + "".join(f"{n},{cell}\r\n" for n in range(3000))).encode()
+    starts = [match.start() for match in re.finditer(rb"(?m)^\d+,", data)]
+    part = Part("in", Reader(io.BytesIO(data), None, len(data)), JobSettings())
+    with mock.patch("mrcluster.formats.lines.BLOCK_BYTES", 1024):
+        cuts = list(formats.CSV().cuts(len(data), 5000, part.settings, lambda: part))
+    assert cuts == [starts[bisect_left(starts, at)] for at in range(5000, starts[-1], 5000)]
 
 
 def test_each_file_has_its_own_header_and_separator():
@@ -169,6 +185,12 @@ def test_text_after_a_closing_quote_is_a_bad_record(rest, size):
         rows(content, block_size=size)
     found = rows(content, block_size=size, settings={"jobs.max_bad_records": 2})
     assert [row["a"] for row in found] == ["0", "4"]
+
+
+def test_no_kind_of_space_hides_a_formula():
+    cells = [f"{space}=1" for space in map(chr, range(0x3001)) if space.isspace()]
+    text = run(Job(lambda *_: [(None, cell) for cell in cells], output_format="csv"), "x").text
+    assert list(csv.reader(io.StringIO(text, newline="")))[1:] == [[f"'{c}"] for c in cells]
 
 
 def test_quotes_after_a_space():

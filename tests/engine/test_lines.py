@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 from itertools import accumulate
 from unittest import mock
@@ -12,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mrcluster import Job, JobFailedError, formats, reducers
+from mrcluster.formats.base import BadRecord, Part
+from mrcluster.job.settings import JobSettings
 from tests.engine.harness import records, run
 
 BOM = b"\xef\xbb\xbf"
@@ -40,6 +43,23 @@ def test_every_line_once(data, size):
     ]
     with mock.patch("mrcluster.formats.lines.BLOCK_BYTES", 1024):
         assert records("text", data, block_size=block_sizes(data, size)) == expected
+
+
+@given(texts, st.sampled_from([None, "\n", "bc", "é"]), st.sampled_from(["utf-8", "cp1252"]))
+def test_objects_are_what_columns_hold(data, delimiter, encoding):
+    def read(format, as_objects):
+        part = Part("in", io.BytesIO(data), JobSettings(), as_objects=as_objects)
+        return [
+            pair
+            for batch in format.batches(part)
+            for pair in (
+                [batch] if isinstance(batch, BadRecord) else zip(*batch.objects(), strict=True)
+            )
+        ]
+
+    for kind in formats.Text, formats.Bytes:
+        format = kind(delimiter=delimiter, encoding=encoding)
+        assert read(format, True) == read(format, False)
 
 
 @pytest.mark.parametrize("start", range(1019, 1027))
@@ -75,6 +95,11 @@ def test_bytes_are_untouched(data, size):
 def test_key_value(lines, separator, size):
     found = records(formats.KeyValue(separator=separator), "\n".join([*lines, ""]), block_size=size)
     assert found == [line.partition(separator)[::2] for line in lines]
+
+
+def test_a_separator_does_not_reach_into_the_delimiter():
+    format = formats.KeyValue(separator="=|", delimiter="|")
+    assert records(format, "a=|b|") == [("a=", ""), ("b", "")]
 
 
 @pytest.mark.parametrize("size", [1, 5, 1000])

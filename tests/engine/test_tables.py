@@ -2,8 +2,10 @@
 
 import io
 import json
+import math
 from datetime import date, datetime
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -179,6 +181,45 @@ def test_a_column_is_written_as_its_values_are_one_by_one(values):
     column = from_objects(values)
     assert rendering.json_column(column).to_pylist() == expected
     assert rendering.cells(column).to_pylist() == cells
+    assert rendering.cells(values).to_pylist() == cells
+
+
+def test_floats_are_written_as_python_writes_them():
+    random = np.random.default_rng(0)
+    values = [None, -0.0, math.nan, -math.inf, *(2.0**power for power in range(-20, 60))]
+    values += [math.nextafter(edge, to) for edge in (1e-4, 1e16) for to in (0, edge, math.inf)]
+    values += (random.normal(size=5000) * 10.0 ** random.integers(-6, 18, 5000)).tolist()
+    column = from_objects(values)
+    assert rendering.cells(column).to_pylist() == [None, *(b"%r" % x for x in values[1:])]
+    assert rendering.json_column(column).to_pylist() == [json.dumps(x).encode() for x in values]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[["a", "\0gap", "b"], []], [["a"], "\0gap"], [chr(code) for code in range(0x2030)]],
+    ids=["within", "alone", "escapes"],
+)
+def test_any_text_is_written_as_json(values):
+    expected = [json.dumps(value, ensure_ascii=False).encode() for value in values]
+    assert rendering.json_column(from_objects(values)).to_pylist() == expected
+
+
+@pytest.mark.parametrize("separator", ["\t", "", "::"])
+@pytest.mark.parametrize(
+    ("pairs", "lines"),
+    [
+        ([(None, None)], [""]),
+        ([("a", None), (None, 1), (None, None), ("", True)], ["a", "1", "", "|True"]),
+        ([(("a", None), ([1], (None, 2.5)))] * 2, ["a||[1]||2.5"] * 2),
+        ([(None, ([1], 2)), (None, ([],)), (None, ())], ["[1]|2", "[]", ""]),
+        ([("a", ["\udcf1"])], ['a|["\udcf1"]']),
+    ],
+)
+def test_the_fields_of_a_text_line(pairs, lines, separator):
+    keys, values = map(from_objects, zip(*pairs, strict=True))
+    text = bytes(rendering.text_lines(keys, values, separator.encode()))
+    expected = "".join(f"{line}\n" for line in lines).replace("|", separator)
+    assert text.decode(errors="surrogateescape") == expected
 
 
 @pytest.mark.parametrize(

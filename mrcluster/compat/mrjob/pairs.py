@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column, Constant
 from mrcluster.columns.groups import Groups
-from mrcluster.compat import lines
 from mrcluster.compat.mrjob.api.protocol import JSONProtocol
 from mrcluster.compat.shuffle import Outlet
+from mrcluster.formats.texts import join, split
 
 Pairs = Iterable[tuple[Any, Any]]
 Grouped = Iterator[tuple[Any, Iterator[Any]]]
@@ -114,7 +114,7 @@ def _encoded(items: list[Any]) -> Column:
 def _quoted(texts: pa.Array, items: list[str]) -> pa.Array:
     """Most strings need no escape. Only those that do go through the encoder."""
     offsets, data = col.to_offsets(texts)
-    quoted = lines.join(b'"', texts, b'"')
+    quoted = join(b'"', texts, b'"')
     special = np.flatnonzero((data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\")))
     if not len(special):
         return quoted
@@ -125,7 +125,7 @@ def _quoted(texts: pa.Array, items: list[str]) -> pa.Array:
 
 
 def _dumped(scalars: list[Any]) -> pa.Array:
-    return lines.split(f"{_ONE_TO_A_LINE(scalars)[1:-1]}\n".encode())
+    return split(f"{_ONE_TO_A_LINE(scalars)[1:-1]}\n".encode())
 
 
 def grouped(pairs: Pairs) -> Grouped:
@@ -167,5 +167,5 @@ def _loads(text: bytes) -> Any:
 
 
 def _decoded(texts: pa.Array) -> list[Any]:
-    listed = col.to_offsets(lines.join(texts, b","))[1][:-1].tobytes()
+    listed = col.to_offsets(join(texts, b","))[1][:-1].tobytes()
     return list(_loads(b"[" + listed + b"]"))

@@ -1,0 +1,82 @@
+"""Columns of text or bytes, searched, changed and joined with no Python work for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mrcluster.columns import column as col
+
+Mask = NDArray[np.bool_]
+
+
+@cache
+def _scalar(text: bytes) -> pa.Scalar:
+    return pa.scalar(text, pa.binary())
+
+
+def join(*parts: pa.Array | bytes, separator: bytes = b"") -> pa.Array:
+    """Row by row. A row is null if any of its parts is."""
+    given = [_scalar(part) if isinstance(part, bytes) else part for part in (*parts, separator)]
+    return pc.call_function("binary_join_element_wise", given)
+
+
+def ended(fields: Sequence[pa.Array], separator: bytes, ending: bytes) -> memoryview:
+    """The bytes of the lines that have these fields, of which none is null."""
+    if len(separator) != 1:
+        return col.to_offsets(join(join(*fields, separator=separator), ending))[1].data
+    # Empty fields at the end make room for the ending, which saves copying every line again.
+    offsets, data = col.to_offsets(join(*fields, *[b""] * len(ending), separator=separator))
+    for back, octet in enumerate(reversed(ending), 1):
+        data[offsets[1:] - back] = octet
+    return data.data
+
+
+def split(lines: bytes) -> pa.Array:
+    """The lines of bytes that end with a line feed."""
+    stops = np.flatnonzero(np.frombuffer(lines, np.uint8) == 10)
+    offsets = np.zeros(len(stops) + 1, np.int32)
+    np.subtract(stops, np.arange(len(stops)), out=offsets[1:], casting="unsafe")
+    return col.from_offsets(offsets, lines.replace(b"\n", b""))
+
+
+def holds_any(texts: pa.Array, octets: bytes) -> bool:
+    """The bytes of a null row may count too."""
+    data = col.to_offsets(texts)[1]
+    least = data.min(initial=255)
+    possible = [octet for octet in octets if octet >= least]
+    return bool(possible) and any(map(data.tobytes().__contains__, possible))
+
+
+@cache
+def _table(octets: bytes) -> Mask:
+    return np.isin(np.arange(256), list(octets))
+
+
+def holding(texts: pa.Array, octets: bytes) -> Mask:
+    """Which rows hold any of a few bytes."""
+    offsets, data = col.to_offsets(texts)
+    places = np.flatnonzero(np.logical_or.reduce([data == octet for octet in octets]))
+    return np.diff(places.searchsorted(offsets)) > 0
+
+
+def starts_with(texts: pa.Array, octets: bytes, if_empty: bool = False) -> Mask:
+    """Which rows start with any of these bytes."""
+    offsets, data = col.to_offsets(texts)
+    if not len(data):
+        return np.full(len(texts), if_empty)
+    found = _table(octets)[data.take(offsets[:-1], mode="clip")]
+    return np.where(offsets[1:] == offsets[:-1], if_empty, found)
+
+
+def changed(texts: pa.Array, rows: Mask, change: Callable[[Any], Any]) -> pa.Array:
+    if not rows.any():
+        return texts
+    new = pa.array(list(map(change, col.to_objects(texts.filter(rows)))), texts.type)
+    return pc.replace_with_mask(texts, rows, new)
