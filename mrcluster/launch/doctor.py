@@ -195,20 +195,21 @@ def space(report: ClusterReport) -> Iterator[Finding]:
         yield Finding(
             Level.WARNING,
             f"Little disk space is left on {', '.join(low)}.",
-            "Delete files and run `dfs expunge`, or add a node and run `dfs admin balance`.",
+            "Delete files and run `dfs expunge -immediate`, or add a node and run "
+            "`dfs admin balance`.",
         )
     elif live:
         least = min(node.free_bytes for node in live)
         yield Finding(Level.OK, f"Every datanode has {least >> 30} GiB free, or more.")
-    if not report.writable and not _has_foreigners(report):
+    if not report.writable and not _has_wrong_namespace(report):
         why, fix = "too few datanodes are up with room", "Start or add datanodes, or free space."
         if report.starting:
             why, fix = "it is still starting", "Start any datanode that is down, and wait."
         yield Finding(Level.PROBLEM, f"The store cannot take writes: {why}.", fix)
 
 
-def _has_foreigners(report: ClusterReport) -> bool:
-    return any(node.state == FOREIGN for node in report.datanodes)
+def _has_wrong_namespace(report: ClusterReport) -> bool:
+    return report.behind or any(node.state == FOREIGN for node in report.datanodes)
 
 
 def blocks(report: ClusterReport, stopped: Container[str | None] = ()) -> Iterator[Finding]:
@@ -232,7 +233,7 @@ def blocks(report: ClusterReport, stopped: Container[str | None] = ()) -> Iterat
             f"{report.under_replicated_blocks} of {report.blocks} blocks have too few replicas.",
             "They are copied by themselves, as long as enough datanodes are up.",
         )
-    grave = report.missing_blocks or _has_foreigners(report)
+    grave = report.missing_blocks or _has_wrong_namespace(report)
     if report.starting:
         yield Finding(Level.WARNING, "Whether blocks have their replicas is not known yet.")
     elif not (silent or grave or report.under_replicated_blocks):

@@ -51,9 +51,10 @@ def _of_store(snapshot: Snapshot) -> Iterator[Trouble]:
     if report.starting:
         yield Trouble(False, "The namenode has just started, and is hearing from the datanodes.")
         return
-    if not report.writable:
+    mixed_up = report.behind or any(node.state == "foreign" for node in report.datanodes)
+    if not (report.writable or mixed_up):
         yield Trouble(True, "Nothing can be written: too few datanodes are up and have room.")
-    yield from (Trouble("no good replica" in text, text) for text in report.warnings)
+    yield from (Trouble(mixed_up or "no good replica" in text, text) for text in report.warnings)
     yield from _about(
         snapshot,
         lambda node: node.datanode and node.datanode.state == "stale",
@@ -63,8 +64,8 @@ def _of_store(snapshot: Snapshot) -> Iterator[Trouble]:
     yield from _about(
         snapshot,
         lambda node: _is_nearly_full(node, report),
-        "The disk is nearly full on {}. Delete files and run `dfs expunge`, or add nodes and run "
-        "`dfs admin balance`.",
+        "The disk is nearly full on {}. Delete files and run `dfs expunge -immediate`, or add "
+        "nodes and run `dfs admin balance`.",
     )
     if report.under_replicated_blocks and not any("lack replicas" in w for w in report.warnings):
         blocks = count(report.under_replicated_blocks, "block")

@@ -80,15 +80,13 @@ class Change:
 
     def _remove(self, path: str, inode: Inode, skip_trash: bool = False) -> bool:
         if skip_trash or not self._settings.trash_minutes or paths.is_within(path, paths.STAGING):
-            self._erase(inode)
+            self.effects.append(partial(self._blocks.remove, self._tree.erase(inode)))
             return False
         entry_id = self._tree.ledger.next_id()
         self._tree.move(inode, schema.TRASH, str(entry_id))
-        self._db.run("INSERT INTO trash VALUES (?, ?, ?)", entry_id, inode.id, path)
+        row = (entry_id, inode.id, path, self._tree.now_ms, self._tree.ledger.age_ms)
+        self._db.run("INSERT INTO trash VALUES (?, ?, ?, ?, ?)", *row)
         return True
-
-    def _erase(self, inode: Inode) -> None:
-        self.effects.append(partial(self._blocks.remove, self._tree.erase(inode)))
 
     def undelete(self, request: pb.Undelete) -> None:
         names, entries = paths.split(request.path), []
@@ -109,12 +107,19 @@ class Change:
         raise errors.NotFoundError(request.path, "Not in the trash")
 
     def empty_trash(self, request: pb.Empty) -> None:
-        self.erase_trash([inode_id for (inode_id,) in self._db.run("SELECT inode FROM trash")])
+        self.doom_trash(self._tree.ledger.next_id())
+        self.erase_portion()
 
-    def erase_trash(self, inode_ids: list[int]) -> None:
-        for inode in filter(None, map(self._tree.inode, inode_ids)):
-            self._db.run("DELETE FROM trash WHERE inode = ?", inode.id)
-            self._erase(inode)
+    def doom_trash(self, last_entry_id: int) -> None:
+        """Move the entries up to this one to a folder that exists only in `doomed`."""
+        folder, entries = self._tree.ledger.next_id(), "FROM trash WHERE trash.id <= ?"
+        move = f"UPDATE inodes SET parent = ? WHERE id IN (SELECT inode {entries})"
+        self._db.run(move, folder, last_entry_id)
+        self._db.run(f"DELETE {entries}", last_entry_id)
+        self._db.run("INSERT INTO doomed VALUES (?)", folder)
+
+    def erase_portion(self) -> None:
+        self.effects.append(partial(self._blocks.remove, self._tree.erase_portion()))
 
     # Uploads
 
@@ -210,7 +215,7 @@ class Change:
 
     def _grow(self, path: str, inode_id: int, size: int) -> Inode:
         inode = self._tree.inode(inode_id)
-        if not inode or self._tree.root_of(inode) == schema.TRASH:
+        if not inode or self._tree.root_of(inode) not in (schema.ROOT, schema.STAGING):
             raise errors.UploadLostError(path, "The file was removed during the append")
         inode = inode._replace(size=inode.size + size, modified_ms=self._tree.now_ms)
         update = "UPDATE inodes SET size = ?, modified_ms = ? WHERE id = ?"
@@ -234,7 +239,7 @@ class Change:
             return
         if existing:
             self._remove(target, existing)
-        self._tree.add(target, True, is_dir=1, mode=0o755)
+        folder = self._tree.add(target, True, is_dir=1, mode=0o755)
         for file in request.files:
             path = paths.join(target, file.name)
             if (staged := self._tree.get(file.path)).is_dir:
@@ -245,7 +250,7 @@ class Change:
         marker = pb.NewFile(path=paths.join(target, outputs.SUCCESS))
         layout = (self._blocks.default_block_size, self._blocks.default_replication)
         self._create(marker, pb.WriteOptions(), 0, *layout)
-        self._db.run("INSERT INTO commits VALUES (?, ?)", request.commit_id, target)
+        self._db.run("INSERT INTO commits VALUES (?, ?)", request.commit_id, folder.id)
 
     def _check_is_output(self, target: str, input_ids: set[int]) -> None:
         if not (folder := self._tree.get_movable(target)).is_dir:

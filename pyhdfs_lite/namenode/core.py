@@ -7,24 +7,28 @@ import logging
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 
 from pyhdfs_lite import errors
-from pyhdfs_lite.namenode import placement, schema
+from pyhdfs_lite.namenode import heartbeats, placement, schema
 from pyhdfs_lite.namenode.blockmap import Block, BlockMap, Node
 from pyhdfs_lite.namenode.changes import Change
-from pyhdfs_lite.namenode.ledger import ERA_BYTES, ID_BYTES, Ledger
+from pyhdfs_lite.namenode.ledger import ERA_BYTES, Ledger
 from pyhdfs_lite.namenode.repair import Repair
-from pyhdfs_lite.namenode.tree import Tree
+from pyhdfs_lite.namenode.tree import PORTION, Tree
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.settings import StoreSettings
 from pyhdfs_lite.sql import Sql
 
 log = logging.getLogger(__name__)
 
-_REPLY_LIFE_US = 3600 * 10**6
-_ORDERS_PER_HEARTBEAT = 2000
+BEHIND = (
+    "The namenode's database is older than the snapshot on a datanode, so it takes no changes. "
+    "Run `dfs admin restore --force` to get the newer namespace, or `dfs admin purge --force` to "
+    "keep this one."
+)
+_REPLY_LIFE_MS = 3600_000
 _MAX_PLACEMENTS = 64
+_QUIET_HEARTBEATS, _QUIET_PACE = 10, 2.5
 
 
 class Core:
@@ -32,7 +36,9 @@ class Core:
         self, db: Sql, settings: StoreSettings, rng: random.Random, wall_us: Callable[[], int]
     ) -> None:
         self.db, self.settings, self._rng = db, settings, rng
-        self.heartbeat_s = min(settings.heartbeat_s, settings.stale_s / 3, settings.dead_s / 3)
+        self._patience_s = min(settings.stale_s, settings.dead_s)
+        self.heartbeat_s = min(settings.heartbeat_s, self._patience_s / 3)
+        self.trash_life_ms = int(settings.trash_minutes * 60_000)
         schema.prepare(db, rng.randbytes(8).hex(), wall_us() // 1000)
         self.ledger = Ledger(db, rng.randbytes(ERA_BYTES), wall_us)
         self.map = BlockMap(settings, self.ledger)
@@ -41,7 +47,8 @@ class Core:
         """The last heartbeat of each datanode of another cluster, and its time."""
         self.behind = False
         """A datanode holds changes that this database has lost."""
-        self._pruned_us = 0
+        self._pruned_ms = -_REPLY_LIFE_MS
+        self._busy_s = 0.0
         self._load()
 
     def _load(self) -> None:
@@ -61,12 +68,21 @@ class Core:
         self._end_start_up_if_due()
 
     def tree(self, user: str = "") -> Tree:
+        self.check_not_foreign()
         return Tree(self.db, self.ledger, user)
+
+    def check_not_foreign(self) -> None:
+        """If every datanode is another namespace's, this one is empty only by accident."""
+        if self.foreigners and not self.map.nodes:
+            beat, _ = next(iter(self.foreigners.values()))
+            raise errors.ForeignDatanodeError(self.explain_foreigners(beat.cluster_id))
 
     # Changes
 
     def apply(self, requests: Sequence[pb.ChangeRequest]) -> list[pb.ChangeReply | Exception]:
         """Make changes in one commit. Each succeeds or fails by itself."""
+        if self.behind:  # The restore that is likely to follow would undo them.
+            return [errors.ClusterError(BEHIND) for _ in requests]
         results: list[pb.ChangeReply | Exception] = []
         with self._commit() as effects:
             for request in requests:
@@ -87,28 +103,26 @@ class Core:
             return pb.ChangeReply.FromString(earlier[0])
         if not (kind := request.WhichOneof("change")):
             raise errors.InvalidRequestError("The request names no change that this version knows.")
-        change = self._change(request.user)
+        change = Change(self.tree(request.user), self.map, self.settings)
         with self.db.transaction():
             getattr(change, kind)(getattr(request, kind))
             if request.request_id:
-                row = (request.request_id, self.ledger.wall_us(), change.reply.SerializeToString())
+                row = (request.request_id, self.ledger.age_ms, change.reply.SerializeToString())
                 self.db.run("INSERT INTO replies VALUES (?, ?, ?)", *row)
         effects += change.effects
         return change.reply
-
-    def _change(self, user: str = "") -> Change:
-        return Change(self.tree(user), self.map, self.settings)
 
     @contextmanager
     def _commit(self) -> Iterator[list[Callable[[], None]]]:
         effects: list[Callable[[], None]] = []
         with self.db.transaction():
             yield effects
-            if (now_us := self.ledger.wall_us()) - self._pruned_us > _REPLY_LIFE_US / 10:
-                self._pruned_us = now_us
-                self.db.run("DELETE FROM replies WHERE at_us < ?", now_us - _REPLY_LIFE_US)
+            if (age_ms := self.ledger.age_ms) - self._pruned_ms > _REPLY_LIFE_MS / 10:
+                self._pruned_ms = age_ms
+                self.db.run("DELETE FROM replies WHERE age_ms < ?", age_ms - _REPLY_LIFE_MS)
             self.ledger.record()
         self.ledger.committed()
+        self._busy_s = self.map.now_s
         for effect in effects:
             effect()
 
@@ -143,9 +157,7 @@ class Core:
     def place(self, request: pb.PlaceRequest) -> pb.Placements:
         if self.map.starting:
             raise errors.UnavailableError("The namenode is still hearing from its datanodes.")
-        if self.foreigners and not self.map.nodes:
-            beat, _ = next(iter(self.foreigners.values()))
-            raise errors.ForeignDatanodeError(self.explain_foreigners(beat.cluster_id))
+        self.check_not_foreign()
         least, reply = self.map.least_replicas(request.replication), pb.Placements()
         usable = self.map.usable()
         for _ in range(min(request.count, _MAX_PLACEMENTS)):
@@ -194,14 +206,18 @@ class Core:
             node.heard_s = self.map.now_s
             if beat.sequence > node.sequence:
                 node.sequence = beat.sequence
-                self._take_report(node, beat)
+                heartbeats.take_report(self.map, self.repair, node, beat)
         if beat.snapshot.version > node.snapshot.version:
             node.snapshot.CopyFrom(beat.snapshot)
         if not self.behind and self.ledger.lacks(beat.snapshot):
             self._fall_behind()
         self._end_start_up_if_due()
+        if self.map.changed or node.deleting or node.verifying or node.copying:
+            self._busy_s = self.map.now_s
         self.repair.step()
-        return self._orders(node)
+        orders = heartbeats.orders(self.map, self.repair, node, self._rng)
+        orders.cluster_id, orders.heartbeat_s = self.ledger.cluster_id, self._pace_s()
+        return orders
 
     def _admit(self, beat: pb.HeartbeatRequest) -> Node:
         about = beat.datanode
@@ -242,42 +258,11 @@ class Core:
             "datanode at its own namenode."
         )
 
-    def _take_report(self, node: Node, beat: pb.HeartbeatRequest) -> None:
-        node.used_bytes, node.free_bytes, node.promised_bytes = beat.used_bytes, beat.free_bytes, 0
-        self.map.reported(node, _ids(beat.stored + beat.verified), good=True)
-        self.map.reported(node, _ids(beat.corrupt), good=False)
-        for block_id in _ids(beat.removed):
-            self.map.removed(node, block_id)
-        for block_id in _ids(beat.corrupt + beat.removed):
-            node.verifying.pop(block_id, None)
-        for block_id in _ids(beat.not_copied):
-            self.repair.copy_failed(node, block_id)
-        for block_id in _ids(beat.verified):
-            if block_id in node.verifying:
-                del node.verifying[block_id]
-                if block := node.replicas.get(block_id):
-                    self.repair.verified(node, block)
-        if beat.listing_done and not node.listed:
-            self.map.end_listing(node)
-
-    def _orders(self, node: Node) -> pb.Orders:
-        orders = pb.Orders(
-            cluster_id=self.ledger.cluster_id,
-            session=node.session,
-            heartbeat_s=self.heartbeat_s,
-        )
-        if not node.listed:
-            return orders
-        orders.delete.extend(islice(node.deleting, _ORDERS_PER_HEARTBEAT))
-        orders.verify.extend(islice(node.verifying, _ORDERS_PER_HEARTBEAT))
-        for block in list(node.copying.values()):
-            if block.holders:
-                sources = self._rng.sample(block.holders, len(block.holders))
-                sources.sort(key=self.map.is_live, reverse=True)
-                orders.copy.add(block=block.message(), sources=map(self.map.describe, sources))
-            else:
-                self.repair.copy_failed(node, block.id)
-        return orders
+    def _pace_s(self) -> float:
+        """The time to the next heartbeat. It is longer while the cluster has nothing to do."""
+        if self.map.now_s - self._busy_s < _QUIET_HEARTBEATS * self.heartbeat_s:
+            return self.heartbeat_s
+        return min(_QUIET_PACE * self.heartbeat_s, self._patience_s / 2)
 
     def _fall_behind(self) -> None:
         doubtful = [upload_id for upload_id in self._inherited if upload_id in self.map.leases]
@@ -291,7 +276,9 @@ class Core:
 
     # Time
 
-    def tick(self, elapsed_s: float) -> None:
+    def tick(self, elapsed_s: float) -> bool:
+        """Let time pass. Returns whether more may be waiting to be erased."""
+        self.ledger.age_ms += round(elapsed_s * 1000)
         now_s = self.map.now_s = self.map.now_s + elapsed_s
         for node in self.map.nodes.values():
             if not node.dead and now_s - node.heard_s >= self.settings.dead_s:
@@ -301,9 +288,10 @@ class Core:
             if now_s - heard_s >= self.settings.dead_s:
                 del self.foreigners[key]
         self._end_start_up_if_due()
+        if self.map.changed:
+            self._busy_s = now_s
         self.repair.step()
-        if not (self.map.starting or self.behind):
-            self._expire()
+        return not (self.map.starting or self.behind) and self._expire()
 
     def _end_start_up_if_due(self) -> None:
         if not self.map.starting:
@@ -318,19 +306,28 @@ class Core:
             for node in self.map.nodes.values():
                 self.map.touch(node.replicas.values() if node.leaving else ())
 
-    def _expire(self) -> None:
+    def _expire(self) -> bool:
         abandoned = [
             key for key in self.map.leases if self.map.idle_s(key) >= self.settings.abandon_s
         ]
-        before_us = self.ledger.wall_us() - int(self.settings.trash_minutes * 60e6)
-        expired = self.db.run("SELECT inode FROM trash WHERE id < ? LIMIT 5000", before_us)
-        if abandoned or expired:
-            change = self._change()
-            with self._commit() as effects:
-                change.abort_uploads(pb.Uploads(ids=abandoned))
-                change.erase_trash([inode_id for (inode_id,) in expired])
-                effects += change.effects
+        expired = self._last_expired_entry()
+        if not (abandoned or expired or self.db.one("SELECT 1 FROM doomed LIMIT 1")):
+            return False
+        change = Change(Tree(self.db, self.ledger), self.map, self.settings)
+        with self._commit() as effects:
+            change.abort_uploads(pb.Uploads(ids=abandoned))
+            if expired:
+                change.doom_trash(expired)
+            change.erase_portion()
+            effects += change.effects
+        return True
 
-
-def _ids(joined: bytes) -> list[bytes]:
-    return [joined[at : at + ID_BYTES] for at in range(0, len(joined), ID_BYTES)]
+    def _last_expired_entry(self) -> int | None:
+        oldest = "SELECT id, age_ms FROM trash ORDER BY id LIMIT ?"
+        if not (first := self.db.one(oldest, 1)):
+            return None
+        self.ledger.save_age()
+        if first[1] > (before_ms := self.ledger.age_ms - self.trash_life_ms):
+            return None
+        last = f"SELECT MAX(id) FROM ({oldest}) oldest WHERE age_ms <= ?"
+        return int(self.db.one(last, PORTION, before_ms)[0])

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from pyhdfs_lite.namenode import queries, schema
 from pyhdfs_lite.namenode.core import Core
 from pyhdfs_lite.namenode.relay import Relay
 from pyhdfs_lite.namenode.shipping import Shipper
+from pyhdfs_lite.namenode.tree import Tree
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.rpc import Context, frames_of
 from pyhdfs_lite.services import Datanodes
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _REPORTS_WAIT_S, _WRITABLE_WAIT_S = 2, 2
+_ERASING_PAUSE_S = 0.05
 
 
 @dataclass
@@ -46,7 +48,10 @@ def _query(answer: Callable[[Core, Any], Any]) -> Callable[["Leader", Any, Conte
 
 
 class Leader:
-    """Answers calls from `db`, which the caller closes. `connect` opens the same tables again."""
+    """Answers calls from `db`, which the caller closes. `connect` opens the same tables again.
+
+    Whatever reads a whole tree does so on a connection of its own, and holds up no other call.
+    """
 
     def __init__(
         self,
@@ -61,6 +66,7 @@ class Leader:
         self._db, self._connect, self._term = db, connect, term
         self._lock = threading.Condition(threading.Lock())
         self._queue: deque[_Queued] = deque()
+        self._spare: Sql | None = None
         self._stopping = threading.Event()
         self._shipper = Shipper(self._lock, lambda: self._core, self._dump, credentials)
         self._core = self._new_core()
@@ -82,14 +88,17 @@ class Leader:
         self._threads[0].join()
         with self._lock:  # Not before a commit under way has ended.
             self._datanodes.close()
+            if self._spare:
+                self._spare.close()
 
     def _tick(self) -> None:
         period_s, then_s = self._core.heartbeat_s / 2, time.monotonic()
-        while not self._stopping.wait(period_s):
+        erasing = False
+        while not self._stopping.wait(min(period_s, _ERASING_PAUSE_S) if erasing else period_s):
             with self._lock:
-                now_s = time.monotonic()
+                now_s, erasing = time.monotonic(), False
                 try:
-                    self._core.tick(min(now_s - then_s, 2 * period_s))
+                    erasing = self._core.tick(min(now_s - then_s, 2 * period_s))
                 except (errors.StorageError, errors.StandbyError) as error:
                     log.error("%s", error)
                 then_s = now_s
@@ -108,9 +117,22 @@ class Leader:
             return 10
 
     def _dump(self) -> tuple[pb.SnapshotInfo, bytes]:
-        # Its own connection sees one moment of the database, and holds up no change.
         with closing(self._connect()) as db:
             return schema.dump(db)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Sql]:
+        """A connection for a query that may be long. One is kept for the next, if all went well."""
+        with self._lock:
+            spare, self._spare = self._spare, None
+        db = spare or self._connect()
+        with ExitStack() as stack:
+            stack.callback(db.close)
+            yield db
+            with self._lock:
+                if not (self._spare or self._stopping.is_set()):
+                    self._spare = db
+                    stack.pop_all()
 
     def _find_datanode(self, datanode_id: str) -> pb.Datanode | None:
         node = self._core.map.nodes.get(datanode_id)
@@ -118,12 +140,18 @@ class Leader:
 
     Stat = _query(queries.stat)
     List = _query(queries.list_folder)
-    Summarise = _query(queries.summarise)
     Locate = _query(queries.locate)
     ListTrash = _query(queries.list_trash)
     Place = _query(Core.place)
     Balance = _query(lambda core, request: pb.Count(count=core.repair.balance(request.threshold)))
     PurgeUnknown = _query(lambda core, _: pb.Count(count=core.purge_unknown()))
+
+    def Summarise(self, request: pb.Path, context: Context) -> pb.Summary:
+        with self._lock:
+            self._core.check_not_foreign()
+        with self._reading() as db, db.transaction(write=False):
+            tree = Tree(db, self._core.ledger)
+            return tree.summarise(tree.get(request.path))
 
     def Change(self, request: pb.ChangeRequest, context: Context) -> pb.ChangeReply:
         if (finish := request.finish_upload).replicas:

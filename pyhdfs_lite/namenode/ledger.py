@@ -1,4 +1,4 @@
-"""Ids, and what a block's id says about a block that is in no file.
+"""Ids, age, and what a block's id says about a block that is in no file.
 
 Inodes, uploads and versions share one counter, which is kept at or ahead of the time in
 microseconds, so that not even a restored database repeats a number. A block's id is a random era
@@ -9,6 +9,9 @@ the counter got in each era. So a block that is in no file and no open upload is
 - unknown, if not: this database is empty or older than the block, which must be kept.
 
 No list of deleted blocks is needed, however long a datanode stays away.
+
+The namespace's age is the time for which namenodes have served it. Things expire by age, never by
+the date: a clock that is set wrong, or a long outage, must not empty the trash.
 """
 
 from collections.abc import Callable
@@ -17,6 +20,7 @@ from pyhdfs_lite.proto.namenode_pb2 import SnapshotInfo
 from pyhdfs_lite.sql import Sql
 
 ERA_BYTES, PREFIX_BYTES, ID_BYTES = 6, 13, 16
+_SAVE_AGE_MS = 60_000
 
 
 def upload_of(block_id: bytes) -> int:
@@ -29,7 +33,9 @@ class Ledger:
         self.cluster_id, self.accepted = db.one("SELECT id, accepted FROM cluster")
         self._last_ids: dict[bytes, int] = dict(db.run("SELECT id, last_id FROM eras"))
         self._counter: int = max([self.accepted, *self._last_ids.values()])
-        db.run("INSERT INTO eras VALUES (?, ?)", era, self.next_id())
+        self.age_ms: int = db.one("SELECT MAX(age_ms) FROM eras")[0] or 0
+        self._saved_age_ms = self.age_ms
+        db.run("INSERT INTO eras VALUES (?, ?, ?)", era, self.next_id(), self.age_ms)
         self.committed()
 
     @property
@@ -45,7 +51,15 @@ class Ledger:
 
     def record(self) -> None:
         """Call this last in each transaction that changes something, and `committed` after it."""
-        self._db.run("UPDATE eras SET last_id = ? WHERE id = ?", self.next_id(), self.era)
+        update = "UPDATE eras SET last_id = ?, age_ms = ? WHERE id = ?"
+        self._db.run(update, self.next_id(), self.age_ms, self.era)
+
+    def save_age(self) -> None:
+        """Keep a restart from setting the age back far. It is no change: no snapshot follows."""
+        if self.age_ms - self._saved_age_ms >= _SAVE_AGE_MS:
+            self._saved_age_ms = self.age_ms
+            with self._db.transaction():
+                self._db.run("UPDATE eras SET age_ms = ? WHERE id = ?", self.age_ms, self.era)
 
     def committed(self) -> None:
         self._last_ids[self.era] = self._counter

@@ -1,7 +1,7 @@
 """Answers to the calls that change nothing."""
 
 from pyhdfs_lite.namenode.blockmap import Node
-from pyhdfs_lite.namenode.core import Core
+from pyhdfs_lite.namenode.core import BEHIND, Core
 from pyhdfs_lite.namenode.tree import MAX_PAGE, Inode
 from pyhdfs_lite.proto import namenode_pb2 as pb
 
@@ -22,19 +22,18 @@ def list_folder(core: Core, request: pb.ListRequest) -> pb.Statuses:
     return pb.Statuses(statuses=page, more=len(entries) > limit)
 
 
-def summarise(core: Core, request: pb.Path) -> pb.Summary:
-    tree = core.tree()
-    return tree.summarise(tree.get(request.path))
-
-
 def list_trash(core: Core, request: pb.ListTrashRequest) -> pb.TrashEntries:
-    reply, life_ms = pb.TrashEntries(), int(core.settings.trash_minutes * 60_000)
-    query = """SELECT trash.id, path, inodes.* FROM trash JOIN inodes ON inodes.id = inode
+    reply, now_ms = pb.TrashEntries(), core.tree().now_ms
+    query = """SELECT trash.id, path, deleted_ms, age_ms, inodes.*
+        FROM trash JOIN inodes ON inodes.id = inode
         WHERE trash.id > ? ORDER BY trash.id LIMIT 2000"""
-    for entry_id, path, *inode in core.db.run(query, request.after_id):
-        at_ms, status = entry_id // 1000, Inode(*inode).status()
+    for entry_id, path, deleted_ms, age_ms, *inode in core.db.run(query, request.after_id):
         reply.entries.add(
-            id=entry_id, path=path, status=status, deleted_ms=at_ms, expires_ms=at_ms + life_ms
+            id=entry_id,
+            path=path,
+            status=Inode(*inode).status(),
+            deleted_ms=deleted_ms,
+            expires_ms=now_ms + age_ms + core.trash_life_ms - core.ledger.age_ms,
         )
     return reply
 
@@ -66,7 +65,7 @@ def locate(core: Core, request: pb.LocateRequest) -> pb.Locations:
 
 def is_writable(core: Core) -> bool:
     least = core.map.least_replicas(core.map.default_replication)
-    return not core.map.starting and len(core.map.usable()) >= least
+    return not (core.map.starting or core.behind) and len(core.map.usable()) >= least
 
 
 def report(core: Core) -> pb.ClusterReport:
@@ -74,10 +73,10 @@ def report(core: Core) -> pb.ClusterReport:
     reply = pb.ClusterReport(
         cluster_id=core.ledger.cluster_id,
         starting=blocks.starting,
+        behind=core.behind,
         writable=is_writable(core),
         block_size=blocks.default_block_size,
         replication=blocks.default_replication,
-        trash_minutes=core.settings.trash_minutes,
         blocks=len(blocks.blocks),
         unknown_replicas=sum(len(node.unknown) for node in nodes),
         open_uploads=len(blocks.leases),
@@ -94,7 +93,7 @@ def report(core: Core) -> pb.ClusterReport:
             address=node.about.address,
             rack=node.rack,
             state="dead" if node.dead else "live" if blocks.is_live(node) else "stale",
-            service=_service(core, node, reply.missing_blocks),
+            service=_service(core, node, reply),
             used_bytes=node.used_bytes,
             free_bytes=node.free_bytes,
             replicas=len(node.replicas),
@@ -111,26 +110,23 @@ def report(core: Core) -> pb.ClusterReport:
     return reply
 
 
-def _service(core: Core, node: Node, missing_blocks: int) -> str:
+def _service(core: Core, node: Node, report: pb.ClusterReport) -> str:
     if not node.leaving:
         return "in service"
     if node.dead:  # What it held is forgotten, so any missing block may be on its disk.
-        return "decommissioning" if missing_blocks else "decommissioned"
-    needed = not node.listed or any(
-        sum(core.map.is_live(n) and not n.leaving for n in block.holders) < (block.replication or 2)
-        for block in node.replicas.values()
-    )
+        needed = bool(report.missing_blocks)
+    elif not node.listed:  # What it holds is not known yet, but the others may have all they need.
+        needed = bool(report.starting or report.missing_blocks or report.under_replicated_blocks)
+    else:
+        needed = any(
+            sum(core.map.is_live(n) and not n.leaving for n in b.holders) < (b.replication or 2)
+            for b in node.replicas.values()
+        )
     return "decommissioning" if needed else "decommissioned"
 
 
 def _warnings(core: Core, report: pb.ClusterReport) -> list[str]:
-    warnings = []
-    if core.behind:
-        warnings.append(
-            "The namenode's database is older than the snapshot on a datanode, so it trims nothing "
-            "and sends no snapshots. Run `dfs admin restore --force` to get the newer namespace, "
-            "or `dfs admin purge --force` to keep this one."
-        )
+    warnings = [BEHIND] if core.behind else []
     if report.missing_blocks:
         warnings.append(
             f"{report.missing_blocks} blocks have no good replica. Start any stopped datanodes; "

@@ -17,25 +17,29 @@ ROOT, TRASH, STAGING = 1, 2, 3
 TABLES = {
     # A snapshot no newer than `accepted` was knowingly left behind, by a restore or a purge.
     "cluster": "id TEXT, accepted BIGINT",
-    # Each run of a namenode, with the last id that it gave out. See `ledger`.
-    "eras": "id BYTEA PRIMARY KEY, last_id BIGINT",
+    # Each run of a namenode, with the last id that it gave out, and its age. See `ledger`.
+    "eras": "id BYTEA PRIMARY KEY, last_id BIGINT, age_ms BIGINT",
     "inodes": """id BIGINT PRIMARY KEY, parent BIGINT, name TEXT, is_dir BIGINT, size BIGINT,
         block_size BIGINT, replication BIGINT, modified_ms BIGINT, mode BIGINT, owner TEXT,
         owner_group TEXT, UNIQUE (parent, name)""",
     "blocks": """id BYTEA, inode BIGINT, start BIGINT, size BIGINT, crc32c BIGINT,
         PRIMARY KEY (inode, start)""",
-    # An entry's id is the time of its deletion.
-    "trash": "id BIGINT PRIMARY KEY, inode BIGINT UNIQUE, path TEXT",
+    # `age_ms` is the namespace's age at the deletion, and rises with `id`.
+    "trash": """id BIGINT PRIMARY KEY, inode BIGINT UNIQUE, path TEXT, deleted_ms BIGINT,
+        age_ms BIGINT""",
+    # Folders that are gone, and whose entries have yet to be erased.
+    "doomed": "id BIGINT PRIMARY KEY",
     # `inode` is that of an append. `in_doubt`: it may have finished in a history that was lost.
     "uploads": """prefix BYTEA, id BIGINT PRIMARY KEY, inode BIGINT UNIQUE, block_size BIGINT,
         replication BIGINT, in_doubt BIGINT""",
-    "commits": "id TEXT PRIMARY KEY, target TEXT",
+    # A job's commit is on record for as long as its output folder exists.
+    "commits": "id TEXT PRIMARY KEY, inode BIGINT UNIQUE",
     "datanodes": "id TEXT PRIMARY KEY, name TEXT, rack TEXT, leaving BIGINT",
 }
 _OTHER_STATEMENTS = (
     # A path can be longer than the keys of PostgreSQL's usual index.
     "CREATE INDEX trash_by_path ON trash USING HASH (path)",
-    "CREATE TABLE replies (request_id BYTEA PRIMARY KEY, at_us BIGINT, reply BYTEA)",
+    "CREATE TABLE replies (request_id BYTEA PRIMARY KEY, age_ms BIGINT, reply BYTEA)",
 )
 # In these tables the first column is binary. JSON carries it as hex.
 _BINARY = ("eras", "blocks", "uploads")

@@ -12,6 +12,9 @@ SUBTREE = """WITH RECURSIVE subtree (id) AS (SELECT CAST(? AS BIGINT)
     UNION ALL SELECT inodes.id FROM inodes JOIN subtree ON inodes.parent = subtree.id)"""
 IN_SUBTREE = "IN (SELECT id FROM subtree)"
 MAX_PAGE = 10_000
+PORTION = 2000
+"""How many entries are erased in one transaction, so that no other call waits long."""
+_ENTRIES_PER_FOLDER = 20  # A folder takes about as long to erase as this many files.
 
 
 class Inode(NamedTuple):
@@ -126,12 +129,34 @@ class Tree:
         self._touch(parent)
 
     def erase(self, inode: Inode) -> list[bytes]:
-        """Delete a subtree for good, and return the ids of its blocks."""
-        blocks = self.block_ids(inode)
-        self.db.run(f"{SUBTREE} DELETE FROM blocks WHERE inode {IN_SUBTREE}", inode.id)
-        self.db.run(f"{SUBTREE} DELETE FROM inodes WHERE id {IN_SUBTREE}", inode.id)
+        """Delete a subtree for good, and return the ids of the blocks that have gone so far.
+
+        It is out of reach at once. What one `erase_portion` leaves of it waits in `doomed`.
+        """
         self._left(inode)
+        blocks = self._erase_where("id = ?", inode.id)
+        return blocks + self.erase_portion() if inode.is_dir else blocks
+
+    def erase_portion(self) -> list[bytes]:
+        blocks, room = [], PORTION
+        while room > 0 and (doomed := self.db.one("SELECT id FROM doomed ORDER BY id LIMIT 1")):
+            first = "SELECT name FROM inodes WHERE parent = ? ORDER BY name LIMIT ?"
+            count, last = self.db.one(f"SELECT COUNT(*), MAX(name) FROM ({first}) f", *doomed, room)
+            if count:
+                blocks += self._erase_where("parent = ? AND name <= ?", *doomed, last)
+            if count < room:
+                self.db.run("DELETE FROM doomed WHERE id = ?", *doomed)
+                self.db.run("DELETE FROM commits WHERE inode = ?", *doomed)
+            room -= count + _ENTRIES_PER_FOLDER
         return blocks
+
+    def _erase_where(self, condition: str, *values: object) -> list[bytes]:
+        chosen = f"SELECT id FROM inodes WHERE {condition}"
+        blocks = self.db.run(f"SELECT id FROM blocks WHERE inode IN ({chosen})", *values)
+        self.db.run(f"DELETE FROM blocks WHERE inode IN ({chosen})", *values)
+        self.db.run(f"INSERT INTO doomed {chosen} AND is_dir = 1", *values)
+        self.db.run(f"DELETE FROM inodes WHERE {condition}", *values)
+        return [block_id for (block_id,) in blocks]
 
     def block_ids(self, inode: Inode) -> list[bytes]:
         query = f"{SUBTREE} SELECT id FROM blocks WHERE inode {IN_SUBTREE}"

@@ -473,13 +473,13 @@ class ReportRequest(_message.Message):
     def __init__(self, wait_for_datanodes: _Optional[int] = ...) -> None: ...
 
 class ClusterReport(_message.Message):
-    __slots__ = ("cluster_id", "starting", "writable", "block_size", "replication", "trash_minutes", "datanodes", "blocks", "missing_blocks", "under_replicated_blocks", "corrupt_replicas", "unknown_replicas", "open_uploads", "snapshot_lag_s", "warnings")
+    __slots__ = ("cluster_id", "starting", "writable", "block_size", "replication", "behind", "datanodes", "blocks", "missing_blocks", "under_replicated_blocks", "corrupt_replicas", "unknown_replicas", "open_uploads", "snapshot_lag_s", "warnings")
     CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
     STARTING_FIELD_NUMBER: _ClassVar[int]
     WRITABLE_FIELD_NUMBER: _ClassVar[int]
     BLOCK_SIZE_FIELD_NUMBER: _ClassVar[int]
     REPLICATION_FIELD_NUMBER: _ClassVar[int]
-    TRASH_MINUTES_FIELD_NUMBER: _ClassVar[int]
+    BEHIND_FIELD_NUMBER: _ClassVar[int]
     DATANODES_FIELD_NUMBER: _ClassVar[int]
     BLOCKS_FIELD_NUMBER: _ClassVar[int]
     MISSING_BLOCKS_FIELD_NUMBER: _ClassVar[int]
@@ -494,7 +494,7 @@ class ClusterReport(_message.Message):
     writable: bool
     block_size: int
     replication: int
-    trash_minutes: float
+    behind: bool
     datanodes: _containers.RepeatedCompositeFieldContainer[DatanodeReport]
     blocks: int
     missing_blocks: int
@@ -504,7 +504,7 @@ class ClusterReport(_message.Message):
     open_uploads: int
     snapshot_lag_s: float
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, cluster_id: _Optional[str] = ..., starting: _Optional[bool] = ..., writable: _Optional[bool] = ..., block_size: _Optional[int] = ..., replication: _Optional[int] = ..., trash_minutes: _Optional[float] = ..., datanodes: _Optional[_Iterable[_Union[DatanodeReport, _Mapping]]] = ..., blocks: _Optional[int] = ..., missing_blocks: _Optional[int] = ..., under_replicated_blocks: _Optional[int] = ..., corrupt_replicas: _Optional[int] = ..., unknown_replicas: _Optional[int] = ..., open_uploads: _Optional[int] = ..., snapshot_lag_s: _Optional[float] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, cluster_id: _Optional[str] = ..., starting: _Optional[bool] = ..., writable: _Optional[bool] = ..., block_size: _Optional[int] = ..., replication: _Optional[int] = ..., behind: _Optional[bool] = ..., datanodes: _Optional[_Iterable[_Union[DatanodeReport, _Mapping]]] = ..., blocks: _Optional[int] = ..., missing_blocks: _Optional[int] = ..., under_replicated_blocks: _Optional[int] = ..., corrupt_replicas: _Optional[int] = ..., unknown_replicas: _Optional[int] = ..., open_uploads: _Optional[int] = ..., snapshot_lag_s: _Optional[float] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DatanodeReport(_message.Message):
     __slots__ = ("name", "address", "rack", "state", "service", "used_bytes", "free_bytes", "replicas", "silent_s")

@@ -10,6 +10,7 @@ from typing import Any
 from pyhdfs_lite.errors import StorageError
 from pyhdfs_lite.sql.base import Sql
 
+_KEPT_LOG_BYTES = 32 << 20  # Without a limit, the log stays as large as it ever was.
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
@@ -33,6 +34,7 @@ class Database(Sql):
             self.run("PRAGMA page_size = 16384")
             self.run("PRAGMA auto_vacuum = FULL")
         self.run("PRAGMA journal_mode = WAL")
+        self.run(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
         self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         self.run("PRAGMA fullfsync = ON")
 

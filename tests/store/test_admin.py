@@ -1,12 +1,18 @@
 import gzip
 import random
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from pyhdfs_lite import errors, snapshots
-from pyhdfs_lite.client import NewFile
+from pyhdfs_lite.client import Client, NewFile
+from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.namenode import Namenode
+from pyhdfs_lite.namenode.tree import Tree
+from pyhdfs_lite.settings import Settings, StoreSettings
 from tests.store.cluster import QUICK, Store, eventually
 
 pytestmark = pytest.mark.slow
@@ -33,8 +39,9 @@ def test_a_wiped_namenode_deletes_nothing_and_is_restored_from_datanodes(tmp_pat
         store.start("namenode")
         with pytest.raises(errors.ForeignDatanodeError, match="dfs admin restore"):
             client.admin.wait_until_writable()
-        with pytest.raises(errors.ForeignDatanodeError, match="dfs admin restore"):
-            client.write_bytes("/too-soon", DATA)
+        for ask in (client.listdir, client.exists, client.summary, client.mkdir, client.create):
+            with pytest.raises(errors.ForeignDatanodeError, match="dfs admin restore"):
+                list(ask("/"))
         new_id = client.admin.report().cluster_id
         eventually(lambda: old_id in store.log("node1") and new_id in store.log("node1"))
         assert client.admin.restore().cluster_id == old_id
@@ -71,7 +78,9 @@ def test_an_older_database_deletes_nothing(tmp_path):
         store.start("namenode", abandon_s=0.1)
         eventually(lambda: client.admin.report().unknown_replicas == 6)
         assert "older than the snapshot" in client.admin.report().warnings[0]
-        client.mkdir("/made-meanwhile")
+        assert not client.admin.report().writable
+        with pytest.raises(errors.ClusterError, match="takes no changes"):
+            client.mkdir("/made-meanwhile")
         client.admin.restore()
         assert client.read_bytes("/later") == client.read_bytes(writer.name) == DATA
 
@@ -139,3 +148,23 @@ def test_a_wiped_datanode_takes_its_old_place_and_a_folder_has_one_owner(tmp_pat
         with pytest.raises(errors.StorageError, match="Another process"):
             place = {"data_dir": store.data_dir("namenode"), "listen": "127.0.0.1:0"}
             Namenode(store.settings.store, store.credentials, **place)
+
+
+def test_measuring_a_tree_holds_up_no_other_call(tmp_path, monkeypatch):
+    measure, begun, changed = Tree.summarise, threading.Event(), threading.Event()
+
+    def slowly(tree, inode):
+        begun.set()
+        assert changed.wait(60)
+        return measure(tree, inode)
+
+    monkeypatch.setattr(Tree, "summarise", slowly)
+    credentials = Credentials.generate()
+    namenode = Namenode(StoreSettings(), credentials, data_dir=tmp_path, listen="127.0.0.1:0")
+    settings = Settings(tmp_path, StoreSettings(namenodes=(namenode.address,)))
+    with closing(namenode), Client(settings, credentials) as client, ThreadPoolExecutor() as pool:
+        summary = pool.submit(client.summary, "/")
+        assert begun.wait(60)
+        client.mkdir("/meanwhile")
+        changed.set()
+        assert (summary.result().directories, client.summary("/").directories) == (1, 2)

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from pyhdfs_lite import errors
+from pyhdfs_lite.namenode import queries, tree
 from pyhdfs_lite.namenode.core import Core
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.settings import StoreSettings
@@ -16,8 +17,12 @@ SIZE = 1 << 20
 
 class Cluster:
     def __init__(self, names):
-        self.db = Database(None)
-        self.core = Core(self.db, StoreSettings(repair_streams=1), random.Random(0), lambda: 10**15)
+        self.db, self.rng, self.wall_us = Database(None), random.Random(0), 10**15
+        self.restart(names)
+
+    def restart(self, names):
+        settings = StoreSettings(repair_streams=1, trash_minutes=2.5)
+        self.core = Core(self.db, settings, self.rng, lambda: self.wall_us)
         self.sessions, self.sequence = {}, 0
         for name in names * 2:
             self.beat(name)
@@ -61,6 +66,9 @@ class Cluster:
 
     def write(self, path, holders):
         return self.finish(self.start(path), path, holders)
+
+    def trash(self):
+        return queries.list_trash(self.core, pb.ListTrashRequest()).entries
 
     def placed(self):
         request = pb.PlaceRequest(replication=2, size=SIZE, count=60)
@@ -141,3 +149,79 @@ def test_tables_of_another_format_are_refused(cluster):
     cluster.db.run("UPDATE formats SET version = 99")
     with pytest.raises(errors.VersionError, match="format 99"):
         Core(cluster.db, StoreSettings(), random.Random(), lambda: 0)
+
+
+def test_the_trash_expires_by_running_time_whatever_the_date(cluster):
+    key = cluster.write("/f", "abc")
+    request = {"request_id": b"once", "delete": pb.Delete(path="/f")}
+    cluster.change(**request)
+    cluster.wall_us += 10**14
+    cluster.wait(1, "abcde")
+    cluster.write("/g", "abc")
+    assert cluster.change(**request).trashed
+    cluster.core.tick(59)
+    cluster.restart("abcde")
+    [entry] = cluster.trash()
+    assert (entry.deleted_ms, entry.expires_ms) == (10**12, cluster.wall_us // 1000 + 90_000)
+    cluster.wall_us = 0
+    cluster.core.tick(89)
+    assert cluster.trash()
+    cluster.core.tick(1)
+    assert not cluster.trash() and key not in cluster.core.map.blocks
+
+
+@pytest.mark.parametrize("skip_trash", [True, False])
+def test_a_large_tree_is_erased_in_portions_and_through_a_restart(cluster, monkeypatch, skip_trash):
+    monkeypatch.setattr(tree, "PORTION", 3)
+    cluster.change(make_folders=pb.MakeFolders(paths=["/d/a/b", "/d/z", "/other"], parents=True))
+    for folder in ("/d", "/d/a/b", "/d/z"):
+        for name in "1234":
+            cluster.write(f"{folder}/{name}", "abc")
+    kept, append = cluster.write("/other/1", "abc"), cluster.start("/d/z/4", append=True)
+    cluster.change(delete=pb.Delete(path="/d", recursive=True, skip_trash=skip_trash))
+    if not skip_trash:
+        cluster.change(empty_trash=pb.Empty())
+    assert not cluster.core.tree().find("/d") and not cluster.trash()
+    assert len(cluster.core.map.blocks) >= 10
+    with pytest.raises(errors.UploadLostError):
+        cluster.finish(append, "/d/z/4", "abc")
+    cluster.restart("abcde")
+    while cluster.core.tick(0):
+        pass
+    assert list(cluster.core.map.blocks) == [kept]
+    assert cluster.db.run("SELECT name FROM inodes WHERE parent > 0 ORDER BY name") == [
+        ("1",),
+        ("other",),
+    ]
+
+
+def test_a_node_that_has_left_stays_decommissioned_through_a_restart(cluster):
+    def service():
+        return queries.report(cluster.core).datanodes[0].service
+
+    key = cluster.write("/f", "bcd")
+    cluster.change(decommission=pb.Decommission(node="a"))
+    assert service() == "decommissioned"
+    cluster.restart("bcde")
+    assert service() == "decommissioning"  # It may hold the only replica.
+    for name in "bcd":
+        cluster.beat(name, stored=key)
+    assert service() == "decommissioned"
+
+
+def test_heartbeats_slow_down_only_while_there_is_nothing_to_do(cluster):
+    cluster.write("/f", "abc")
+    cluster.wait(11, "abcde")
+    assert cluster.beat("a").heartbeat_s == 2.5
+    cluster.wait(30, "bcde")
+    assert cluster.beat("b").heartbeat_s == 1
+
+
+def test_a_commit_is_on_record_until_its_output_is_erased(cluster):
+    publish = pb.Publish(commit_id="job", target="/out")
+    cluster.change(publish=publish)
+    cluster.change(delete=pb.Delete(path="/out", recursive=True))
+    cluster.change(publish=publish)
+    assert not cluster.core.tree().find("/out")
+    cluster.change(empty_trash=pb.Empty())
+    assert not cluster.db.run("SELECT * FROM commits")

@@ -202,7 +202,8 @@ class Namespace(RuleBasedStateMachine):
             return sum(map(size, tree.values())) if isinstance(tree, dict) else tree
 
         assert self.listed(()) == self.model.root
-        assert queries.summarise(self.core, pb.Path(path="/")).size == size(self.model.root)
+        tree = self.core.tree()
+        assert tree.summarise(tree.get("/")).size == size(self.model.root)
         entries = queries.list_trash(self.core, pb.ListTrashRequest()).entries
         assert [entry.path for entry in entries] == [text(names) for names, _ in self.model.trash]
         kept = size(self.model.root) + sum(size(old) for _, old in self.model.trash)
