@@ -62,6 +62,13 @@ class Credentials:
         # Last, so that whoever finds the token finds the rest.
         write_private(folder / "token", f"{self.token}\n".encode())
 
+    @property
+    def digest(self) -> str:
+        """Tells one token from another, and is no secret."""
+        import hashlib
+
+        return hashlib.sha256(self.token.encode()).hexdigest()[:16]
+
     def for_client(self) -> "Credentials":
         """Leave out what would let the holder pose as a server."""
         return replace(self, certificate=None, key=None)

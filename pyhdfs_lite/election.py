@@ -1,5 +1,6 @@
 """Which of several servers leads, as PostgreSQL decides it.
 
+- The first cluster to use a database owns it. A server of any other stands for nothing.
 - The leader is whoever holds an advisory lock, on the very connection that it reads and writes
   through. So it cannot lose the lock and keep the tables.
 - A new leader raises the epoch before it reads anything. Each write checks the epoch, and datanodes
@@ -12,7 +13,6 @@
   that it has in memory, and is a standby again.
 """
 
-import hashlib
 import logging
 import threading
 import time
@@ -32,13 +32,15 @@ log = logging.getLogger(__name__)
 S = TypeVar("S", bound=Closable)
 
 FORMAT = 1
+_SCHEMA = "mrcluster_{role}"
 _BEATS_PER_LEASE, _LOOKS_PER_LEASE = 5, 10
 # One message, and so one transaction that a client cannot leave half done.
 _SET_UP = """SELECT pg_advisory_xact_lock({key}, 0);
     CREATE SCHEMA IF NOT EXISTS {schema};
     CREATE SEQUENCE IF NOT EXISTS beats;
     CREATE TABLE IF NOT EXISTS leader AS
-        SELECT 0::BIGINT AS epoch, 0 AS pid, ''::TEXT AS version, ''::TEXT AS token_digest"""
+        SELECT 0::BIGINT AS epoch, 0 AS pid, ''::TEXT AS version, ''::TEXT AS token_digest,
+            ''::TEXT AS owner"""
 _HOLDER = """SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
     AND classid = 0 AND objid = {key}
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
@@ -46,6 +48,22 @@ _HOLDER = """SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AN
 _TAKE_OFFICE = """UPDATE leader SET pid = pg_backend_pid(), version = ?, token_digest = ?,
     epoch = GREATEST(epoch + 1, ?, (EXTRACT(EPOCH FROM now()) * 1000)::BIGINT)
     RETURNING epoch, pid"""
+
+
+def check_database(settings: StoreSettings, credentials: Credentials) -> None:
+    """Raise unless this cluster can connect to its database, and no other cluster owns it."""
+    with closing(Postgres(settings.database, _SCHEMA.format(role="namenode"))) as db:
+        if db.one("SELECT to_regclass('leader') IS NOT NULL")[0]:
+            _check_owner(db, settings.database_owner or credentials.digest)
+
+
+def _check_owner(db: Postgres, owner: str) -> None:
+    if (found := db.one("SELECT owner FROM leader")[0]) not in ("", owner):
+        raise SettingsError(
+            f"The database on {db.place} belongs to a cluster with another token. Give each "
+            "cluster a database of its own. If it is this cluster's, and the settings were made "
+            f"anew, add `-D store.database_owner={found}` to `mrctl up` or `mrctl init`."
+        )
 
 
 class Term:
@@ -113,11 +131,12 @@ class Election(Generic[S]):
         parse_url(settings.database)
         self._role, self._take_office = role, take_office
         self._url, self._lease_s = settings.database, settings.failover_s
-        self._schema = f"mrcluster_{role}"
+        self._schema = _SCHEMA.format(role=role)
         self._key = zlib.crc32(self._schema.encode()) >> 1
         self._holder = _HOLDER.format(key=self._key)
         self._version = f"protocol {wire.PROTOCOL} and format {table_format}.{FORMAT}"
-        self._token_digest = hashlib.sha256(credentials.token.encode()).hexdigest()[:16]
+        self._token_digest = credentials.digest
+        self._owner = settings.database_owner or credentials.digest
         self._office: tuple[Term, S] | None = None
         self._news, self._newest_epoch = "It is starting.", 0
         self._stopping = threading.Event()
@@ -155,6 +174,8 @@ class Election(Generic[S]):
             try:
                 with closing(self._connect()) as db:
                     db.run(_SET_UP.format(key=self._key, schema=self._schema))
+                    db.run("UPDATE leader SET owner = ? WHERE owner = ''", self._owner)
+                    _check_owner(db, self._owner)
                     if self._win(db):
                         self._lead(db)
             except (StandbyError, StorageError) as error:
@@ -191,7 +212,7 @@ class Election(Generic[S]):
         if token_digest != self._token_digest:
             raise SettingsError(
                 f"A {self._role} with another token is using this database on {db.place}. "
-                "Give each cluster a database of its own."
+                "Give every server the same folder from `mrctl init`, and restart them all."
             )
 
     def _lead(self, db: Postgres) -> None:

@@ -6,8 +6,9 @@ value is parsed. This package owns `store`; the engine reads the others with `Se
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, NewType, TypeVar, get_args, get_origin, get_type_hints
@@ -24,9 +25,10 @@ FORMAT = 1
 SECTIONS = ("store", "engine", "jobs", "local", "web", "log")
 MIN_BLOCK_BYTES, MAX_BLOCK_BYTES = 1, 1 << 30
 MAX_REPLICATION = 512
+_MAX_NUMBER, _MAX_SIZE = 10**9, 1 << 60  # Beyond these, timers and the wire's integers overflow.
 
 
-def setting(default: T, *hadoop_names: str, least: float = 0, most: float = float("inf")) -> T:
+def setting(default: T, *hadoop_names: str, least: float = 0, most: float | None = None) -> T:
     """Declare a section's field, with Hadoop's names for it and, for a number, its range."""
     return field(default=default, metadata={"names": hadoop_names, "range": (least, most)})
 
@@ -45,6 +47,7 @@ class StoreSettings:
     replication: int | None = setting(None, "dfs.replication", least=1, most=MAX_REPLICATION)
     # Read by namenodes and coordinators. Without a URL, which may hold a password, they use SQLite.
     database: str = field(default="", repr=False)
+    database_owner: str = ""  # How the database knows this cluster, if not by its present token.
     failover_s: float = setting(5.0, least=1)
     # Read by the namenode.
     heartbeat_s: float = setting(1.0, "dfs.heartbeat.interval", least=0.01)
@@ -68,7 +71,7 @@ class StoreSettings:
 class Settings:
     home: Path
     store: StoreSettings = StoreSettings()
-    document: Mapping[str, Any] = field(default_factory=dict)
+    document: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The whole file, as YAML gave it."""
 
     @classmethod
@@ -85,7 +88,9 @@ class Settings:
 
     @property
     def credentials_dir(self) -> Path:
-        return self.home / os.path.expanduser(str(self.document.get("credentials", "credentials")))
+        return self.home / os.path.expanduser(
+            str(self.document.get("credentials") or "credentials")
+        )
 
     def credentials(self) -> Credentials:
         return Credentials.load(self.credentials_dir)
@@ -95,7 +100,7 @@ class Settings:
         values, where = self.document.get(name) or {}, f" in {self.path}"
         if not isinstance(values, dict):
             raise SettingsError(f"`{name}`{where} must hold `key: value` lines.")
-        known = get_type_hints(kind)
+        known = _annotations(kind)
         for key in values.keys() - known.keys():
             raise unknown_key(f"{name}.{key}", [f"{name}.{each}" for each in known], where)
         return kind(
@@ -158,22 +163,20 @@ def unknown_key(key: str, known: Iterable[str], where: str = "") -> SettingsErro
 
 
 def parse_size(value: object) -> Size:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgtp])i?)?b?", str(value).strip().lower())
-    if not match:
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) *(?:([kmgtp])i?)?b?", str(value).strip().lower())
+    if not match or ("." in match[1] and not match[2]):
         raise SettingsError(f"{value!r} is not a size. Write it like 4096, 512K, 64M or 1G.")
     return Size(int(float(match[1]) * 1024 ** " kmgtp".index(match[2] or " ")))
 
 
 def _read(path: Path) -> dict[str, Any]:
-    import yaml
-
     try:
-        with path.open("rb") as file:
-            document = yaml.safe_load(file) or {}
+        content = path.read_bytes()
     except FileNotFoundError:
         return {}
-    except (OSError, yaml.YAMLError) as error:
-        raise SettingsError(f"Cannot read {path}: {error}") from None
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    document = _parse_yaml(content, path) or {}
     if not isinstance(document, dict):
         raise SettingsError(f"{path} must hold sections, such as `store:`.")
     known = ("format", "credentials", *SECTIONS)
@@ -185,14 +188,42 @@ def _read(path: Path) -> dict[str, Any]:
     return document
 
 
-def _parse_field(kind: Any, name: str, value: object, label: str) -> Any:
+@lru_cache(8)  # Every job and task reads the file.
+def _parse_yaml(content: bytes, path: Path) -> Any:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+            """Left alone, a second `store:` would silently take the place of the first."""
+            keys = [key.value for key, _ in node.value]
+            if twice := [key for key in keys if keys.count(key) > 1]:
+                raise SettingsError(f"`{twice[0]}` stands twice in {path}. Merge the two.")
+            return super().construct_mapping(node, deep)
+
     try:
-        parsed = _parse(get_type_hints(kind)[name], value)
+        return yaml.load(content, Loader)
+    except SettingsError:
+        raise
+    except (yaml.YAMLError, ValueError) as error:
+        # YAML's own message quotes the line, which may hold the database's password.
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        raise SettingsError(f"Cannot read {path}: it is not valid YAML{where}.") from None
+
+
+_annotations: Callable[[Any], dict[str, Any]] = lru_cache(get_type_hints)
+
+
+def _parse_field(kind: Any, name: str, value: object, label: str) -> Any:
+    annotation = _annotations(kind)[name]
+    try:
+        parsed = _parse(annotation, value)
     except ValueError as error:
         raise SettingsError(f"Bad value for {label}: {error}") from None
-    least, most = kind.__dataclass_fields__[name].metadata.get("range", (0, float("inf")))
+    least, stated = kind.__dataclass_fields__[name].metadata.get("range", (0, None))
+    most = stated or (_MAX_SIZE if Size in (annotation, *get_args(annotation)) else _MAX_NUMBER)
     if isinstance(parsed, int | float) and not least <= parsed <= most:
-        bounds = f"at least {least}" if most == float("inf") else f"from {least} to {most}"
+        bounds = f"from {least} to {most}" if stated or parsed > most else f"at least {least}"
         raise SettingsError(f"Bad value for {label}: it must be {bounds}, not {value}.")
     return parsed
 

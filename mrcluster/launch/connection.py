@@ -9,8 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from mrcluster.coordinator.settings import EngineSettings
 from pyhdfs_lite.credentials import FILE_NAMES, Credentials
 from pyhdfs_lite.disk import write_private
@@ -64,6 +62,8 @@ class Connection:
 
     @classmethod
     def parse(cls, content: bytes, source: str) -> "Connection":
+        import yaml
+
         try:
             document = yaml.safe_load(content)
             if document["format"] != FORMAT:
@@ -85,6 +85,8 @@ class Connection:
             ) from None
 
     def write(self, path: Path) -> None:
+        import yaml
+
         document = {
             "format": FORMAT,
             "namenodes": list(self.addresses.namenodes),

@@ -1,68 +1,33 @@
 """A whole cluster on this machine: one background process for each role, on loopback.
 
-All of it lives under `local/` in the home folder. Ports are chosen once and kept, so that one
-process can come back while the others run. Nothing supervises the processes: `up` starts those
-that are missing.
+All of it lives under `local/` in the home folder. Nothing supervises the processes: `up` starts
+those that are missing.
 """
 
 import fcntl
-import json
 import os
-import random
-import socket
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mrcluster.launch import connection, options, process
-from mrcluster.launch.roles import ELECTED_ROLES, HEAD_ROLES, NODE_ROLES
+from mrcluster.launch import connection, layout, options, process
+from mrcluster.launch.layout import Member, count_nodes
+from mrcluster.launch.roles import HEAD_ROLES
 from pyhdfs_lite.credentials import Credentials
-from pyhdfs_lite.disk import make_private_folder, write_private
-from pyhdfs_lite.errors import ClusterError, SettingsError, UnavailableError, VersionError
-from pyhdfs_lite.settings import Settings
+from pyhdfs_lite.disk import make_private_folder
+from pyhdfs_lite.errors import ClusterError, SettingsError, UnavailableError
+from pyhdfs_lite.settings import Settings, StoreSettings
 
 if TYPE_CHECKING:
     from mrcluster.launch.survey import Survey
 
-FORMAT = 1
-HEAD = "head"
 FULL_REPLICATION = 3
 START_TIMEOUT_S = 90
-# Below the ports that systems give to outgoing connections, which could take a stopped process's.
-PORT_RANGE = range(20000, 32768)
-
-
-@dataclass(frozen=True)
-class Member:
-    """One process of the cluster, running or not."""
-
-    role: str
-    node: str
-    port: int
-    root: Path
-
-    @property
-    def name(self) -> str:
-        return self.role if self.node == HEAD else f"{self.node}-{self.role}"
-
-    @property
-    def address(self) -> str:
-        return f"127.0.0.1:{self.port}"
-
-    @property
-    def data_dir(self) -> Path:
-        return self.root / self.node / self.role
-
-    @property
-    def daemon(self) -> process.Daemon:
-        return process.Daemon(
-            self.root / "run" / f"{self.name}.pid", self.root / "logs" / f"{self.name}.log"
-        )
 
 
 @dataclass(frozen=True)
@@ -76,17 +41,11 @@ class Outcome:
 class LocalCluster:
     def __init__(self, home: Path, lifeline: int | None = None) -> None:
         """With `lifeline`, the reading end of a pipe, processes stop when its other end closes."""
-        self.home, self.root, self._lifeline = home, home / "local", lifeline
-        self._layout = self.root / "cluster.json"
+        self.home, self.root, self._lifeline = home, home / layout.FOLDER, lifeline
         self._children: dict[Member, subprocess.Popen[bytes]] = {}
 
     def members(self) -> list[Member]:
-        if not self._layout.exists():
-            return []
-        layout = json.loads(self._layout.read_bytes())
-        if layout["format"] != FORMAT:
-            raise VersionError(f"{self._layout} has format {layout['format']}, not {FORMAT}.")
-        return [Member(**entry, root=self.root) for entry in layout["processes"]]
+        return layout.read(self.root)
 
     def credentials(self) -> Credentials:
         return connection.stored_credentials(self.home / connection.LOCAL_CREDENTIALS)
@@ -112,23 +71,20 @@ class LocalCluster:
         with self._locked():
             before = Settings.load(self.home)
             options.validate(before)
+            if not ((folder := self.home / connection.LOCAL_CREDENTIALS) / "token").exists():
+                Credentials.generate().save(folder)
             known = self.members()
             saved = before.section("local", options.LocalSettings)
             nodes, standbys = nodes or saved.nodes, saved.standbys if standbys is None else standbys
-            _check_database(
-                changes.get("store", {}).get("database", before.store.database), standbys
-            )
-            members = self._lay_out(known, nodes, standbys)
+            self._check_database(replace(before.store, **changes.get("store", {})), standbys)
+            members = layout.plan(self.root, known, nodes, standbys)
             changes["local"] = {"nodes": nodes, "standbys": standbys or None}
             previous = connection.leave(before)
             after = self._configure(before, members, changes)
             stale = _server_view(before, known) != _server_view(after, members)
             running = [m for m in known if m.daemon.pid and (stale or m not in members)]
             _stop(running)
-            entries = [{"role": m.role, "node": m.node, "port": m.port} for m in members]
-            write_private(
-                self._layout, json.dumps({"format": FORMAT, "processes": entries}).encode()
-            )
+            layout.write(self.root, members)
             missing = [member for member in members if not member.daemon.pid]
             self.start(missing)
             self.wait(members)
@@ -136,7 +92,7 @@ class LocalCluster:
 
     def down(self) -> list[Member]:
         """Stop every process, and return those that were running."""
-        if not self._layout.exists():
+        if not self.members():
             return []
         with self._locked():
             running = [member for member in self.members() if member.daemon.pid]
@@ -144,7 +100,7 @@ class LocalCluster:
             return running
 
     def start(self, members: Iterable[Member]) -> None:
-        nodes = _count_nodes(self.members())
+        nodes = count_nodes(self.members())
         environment = self.environment()
         for member in members:
             command = [
@@ -201,30 +157,24 @@ class LocalCluster:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def _lay_out(self, known: list[Member], nodes: int, standbys: int) -> list[Member]:
-        places = [(role, HEAD) for role in HEAD_ROLES]
-        places += [(role, f"head{i + 2}") for i in range(standbys) for role in ELECTED_ROLES]
-        places += [(role, f"node{i}") for i in range(1, nodes + 1) for role in NODE_ROLES]
-        for member in known:
-            dropped = member.role == "datanode" and (member.role, member.node) not in places
-            if dropped and member.data_dir.exists():
-                raise SettingsError(
-                    f"This cluster has {_count_nodes(known)} nodes. To remove {member.node}, run "
-                    f"`dfs admin decommission {member.node}`: until that has finished, it may hold "
-                    f"the only copy of some data. Then run `mrctl down`, and delete "
-                    f"{member.data_dir.parent}."
-                )
-        kept = {(m.role, m.node): m.port for m in known if m.daemon.pid or _is_free(m.port)}
-        shuffled = random.SystemRandom().sample(PORT_RANGE, 20 * len(places))
-        free = (port for port in shuffled if port not in kept.values() and _is_free(port))
-        return [Member(*place, kept.get(place) or next(free), self.root) for place in places]
+    def _check_database(self, store: StoreSettings, standbys: int) -> None:
+        """Refuse a database that cannot be used, before any setting is saved or server stopped.
+
+        A saved one too: servers take their password from this environment, which may lack it now.
+        """
+        if store.database:
+            from pyhdfs_lite.election import check_database
+
+            check_database(store, self.credentials())
+        elif standbys:
+            raise SettingsError(
+                "Standbys need PostgreSQL. "
+                "Add --database postgresql://USER@HOST/NAME, or --standbys 0."
+            )
 
     def _configure(
         self, settings: Settings, members: list[Member], changes: Mapping[str, Mapping[str, Any]]
     ) -> Settings:
-        folder = self.home / connection.LOCAL_CREDENTIALS
-        if not (folder / "token").exists():
-            Credentials.generate().save(folder)
         namenodes, coordinators, (web,) = (
             tuple(member.address for member in members if member.role == role)
             for role in HEAD_ROLES
@@ -253,21 +203,6 @@ def throwaway() -> Iterator[LocalCluster]:
     finally:
         os.close(lifeline)
         os.close(held)
-
-
-def _check_database(url: str, standbys: int) -> None:
-    """Refuse a database that cannot be used, before anything is saved or stopped.
-
-    A saved one too: servers take their password from this environment, which may lack it now.
-    """
-    if url:
-        from pyhdfs_lite.sql.postgres import Postgres
-
-        Postgres(url, "public").close()
-    elif standbys:
-        raise SettingsError(
-            "Standbys need PostgreSQL. Add --database postgresql://USER@HOST/NAME, or --standbys 0."
-        )
 
 
 def _check_running(members: list[Member]) -> None:
@@ -301,22 +236,10 @@ def _check_joined(survey: "Survey", members: list[Member], whole: bool) -> None:
 def _server_view(settings: Settings, members: list[Member]) -> object:
     """What a running server has read, and will not read again."""
     sections: list[object] = [settings.section(*each) for each in options.SERVER_SECTIONS.items()]
-    return sections, settings.store.replication or min(_count_nodes(members), FULL_REPLICATION)
-
-
-def _count_nodes(members: list[Member]) -> int:
-    return sum(member.role == "datanode" for member in members)
+    return sections, settings.store.replication or min(count_nodes(members), FULL_REPLICATION)
 
 
 def _stop(members: list[Member]) -> None:
     # The engine cleans up in the store, and the namenode sends datanodes a last snapshot.
     for roles in (("web", "coordinator", "worker"), ("namenode",), ("datanode",)):
         process.stop(member.daemon for member in members if member.role in roles)
-
-
-def _is_free(port: int) -> bool:
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        return False
-    return True

@@ -4,9 +4,8 @@ import socket
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from mrcluster.launch import connection, options
+from mrcluster.launch import connection, layout, options
 from mrcluster.launch.connection import Addresses, Connection
-from mrcluster.launch.local import LocalCluster
 from mrcluster.launch.roles import PORTS
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.errors import SettingsError
@@ -15,7 +14,7 @@ from pyhdfs_lite.settings import Settings
 
 def check_home(settings: Settings) -> None:
     """A servers' home is copied to other machines, and `mrctl up` refuses to start in one."""
-    if LocalCluster(settings.home).members():
+    if layout.read(settings.home / layout.FOLDER):
         raise SettingsError(
             f"{settings.home} holds the cluster that `mrctl up` made, with its data. "
             "For a cluster of several machines, set MRCLUSTER_HOME to another folder."
@@ -48,7 +47,11 @@ def initialise(
     web_host = urlsplit(addresses.web_url).hostname or ""
     folder = settings.home / connection.OWN_CREDENTIALS
     # The token is saved last, so without it an earlier run was cut short.
-    fresh = new_credentials or not (connection.is_server(settings) and (folder / "token").exists())
+    known = connection.is_server(settings) and (folder / "token").exists()
+    fresh = new_credentials or not known
+    if fresh and known and not settings.store.database_owner:
+        owner = connection.stored_credentials(folder).digest
+        settings = connection.update(settings, {"store": {"database_owner": owner}})
     if fresh:
         Credentials.generate(tls=True, hosts=[web_host]).save(folder)
     elif (was := settings.section("web", connection.WebSettings).url) and (

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from mrcluster.launch import connection, roles
-from mrcluster.launch.local import LocalCluster
+from mrcluster.launch import connection, layout, roles
 from mrcluster.proto import coordinator_pb2
 from mrcluster.proto.job_pb2 import WorkerStatus
 from pyhdfs_lite.credentials import Credentials
@@ -87,7 +86,7 @@ class Survey:
     def processes(self) -> list[Process]:
         """Local processes are asked one by one. Elsewhere, leaders answer for their nodes."""
         if connection.is_local(self.settings):
-            return self._mark_foreign(self.ask(self._local()))
+            return self._with_report(self.ask(self._local()))
         heads = self.ask(self._heads())
         return heads + self._nodes({head.role for head in heads if head.state == RUNNING})
 
@@ -112,20 +111,24 @@ class Survey:
 
     def _local(self) -> list[Process]:
         found = []
-        for member in LocalCluster(self.settings.home).members():
+        for member in layout.read(self.settings.home / layout.FOLDER):
             pid = member.daemon.pid
             place = (member.role, member.node, member.address, RUNNING if pid else STOPPED)
             found.append(Process(*place, pid, member.data_dir, member.daemon.log_file))
         return found
 
-    def _mark_foreign(self, processes: list[Process]) -> list[Process]:
-        foreign = set()
+    def _with_report(self, processes: list[Process]) -> list[Process]:
+        """Mark the datanodes of another namespace, and leave out what has stopped for good."""
+        datanodes: list[namenode_pb2.DatanodeReport] = []
         namenodes = [p for p in processes if p.role == "namenode" and p.leadership != STANDBY]
         if any(each.state == RUNNING for each in namenodes):
             with suppress(UnavailableError):
-                foreign = {d.address for d in self.report().datanodes if d.state == FOREIGN}
+                datanodes += self.report().datanodes
+        foreign, retired = {d.address for d in datanodes if d.state == FOREIGN}, _retired(datanodes)
         return [
-            replace(p, state=FOREIGN) if p.pid and p.address in foreign else p for p in processes
+            replace(p, state=FOREIGN) if p.pid and p.address in foreign else p
+            for p in processes
+            if p.pid or p.node not in retired
         ]
 
     def _heads(self) -> list[Process]:
@@ -146,8 +149,7 @@ class Survey:
         datanodes: list[namenode_pb2.DatanodeReport] = []
         with suppress(UnavailableError):
             datanodes += self.report().datanodes if "namenode" in leaders else ()
-        in_service = {each.name for each in datanodes if each.service != "decommissioned"}
-        retired = {each.name for each in datanodes} - in_service
+        retired = _retired(datanodes)
 
         def add(process: Process) -> None:
             if process.state != RUNNING and process.node in retired:
@@ -164,3 +166,8 @@ class Survey:
                 state = STOPPED if worker.state == WorkerStatus.LOST else RUNNING
                 add(Process("worker", worker.info.node, worker.info.address, state))
         return [found[key] for key in sorted(found, key=lambda key: (len(key[0]), key))]
+
+
+def _retired(datanodes: list[namenode_pb2.DatanodeReport]) -> set[str]:
+    in_service = {each.name for each in datanodes if each.service != "decommissioned"}
+    return {each.name for each in datanodes} - in_service

@@ -13,7 +13,8 @@ from unittest import mock
 import psutil
 
 from mrcluster.launch import environment, process
-from mrcluster.launch.local import LocalCluster, Member, throwaway
+from mrcluster.launch.layout import Member
+from mrcluster.launch.local import LocalCluster, throwaway
 from mrcluster.launch.process import DFS, MRCTL
 from pyhdfs_lite import testing as store_testing
 from pyhdfs_lite.client.client import Client
@@ -195,10 +196,15 @@ class Cluster:
         self.start(role, node)
 
     def damage_block(self, path: str, index: int = 0, replicas: int | None = 1) -> list[str]:
-        """Flip a bit in some replicas (None: all) of a file's block, and name their nodes."""
+        """Flip a byte in some replicas (None: all) of a file's block, and name their nodes."""
         file_id = self.client.stat(path).id
-        block = self.client.locate([file_id])[file_id][index]
+        blocks = self.client.locate([file_id])[file_id]
+        if not -len(blocks) <= index < len(blocks):
+            raise ValueError(f"{path} has {len(blocks)} blocks, so none has the index {index}.")
+        block = blocks[index]
         nodes = sorted(block.nodes)[:replicas]
+        if len(nodes) < (replicas or 1):
+            raise ValueError(f"Block {index} of {path} has only {len(nodes)} good replicas.")
         for node in nodes:
             store_testing.damage(self.data_dir("datanode", node), block.id)
         return nodes

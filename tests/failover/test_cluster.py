@@ -227,7 +227,8 @@ def test_backup_and_restore_move_a_cluster_to_postgres(postgres, tmp_path):
         assert "$PGPASSWORD" in shell.mrctl("up", code=1).stderr
 
         shell.dfs("admin", "backup", later := tmp_path / "later")
-        shell.mrctl("up", "--database=", "--standbys=0")
+        assert "restore --force" in shell.mrctl("up", "--database=", "--standbys=0", code=1).stderr
+        assert "takes no changes" in shell.dfs("mkdir", "/lost-in-the-restore", code=1).stderr
         shell.dfs("admin", "restore", "--force", later)
         assert shell.dfs("cat", "/new").stdout == "on PostgreSQL"
     finally:

@@ -9,7 +9,7 @@ import pytest
 from pyhdfs_lite import errors
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.datanode import Datanode
-from pyhdfs_lite.election import Election
+from pyhdfs_lite.election import Election, check_database
 from pyhdfs_lite.namenode import Namenode
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.rpc import ACTIVE, Peer, wire
@@ -39,8 +39,8 @@ def url(postgres):
 def stand(url):
     with ExitStack() as stack:
 
-        def start(table_format=1, credentials=CREDENTIALS, failover_s=5):
-            settings = StoreSettings(database=url, failover_s=failover_s)
+        def start(table_format=1, credentials=CREDENTIALS, **options):
+            settings = StoreSettings(database=url, **options)
             election = Election("namenode", table_format, settings, credentials, Office)
             election.start()
             return stack.enter_context(closing(election))
@@ -77,6 +77,7 @@ def test_a_long_statement_does_not_cost_the_lead(stand):
     [
         ({"table_format": 2}, "Install the same version"),
         ({"credentials": Credentials("another")}, "a database of its own"),
+        ({"credentials": Credentials("new"), "database_owner": CREDENTIALS.digest}, "same folder"),
     ],
 )
 def test_a_standby_that_could_not_take_over_is_refused(stand, monkeypatch, odd, message):
@@ -86,6 +87,19 @@ def test_a_standby_that_could_not_take_over_is_refused(stand, monkeypatch, odd, 
     stand(**odd)
     assert message in str(failures.get(timeout=60))
     assert term.holds
+
+
+def test_a_stopped_clusters_database_is_not_taken_over(stand, url, monkeypatch):
+    failures, other = queue.SimpleQueue(), Credentials("another")
+    monkeypatch.setattr(threading, "excepthook", lambda failure: failures.put(failure.exc_value))
+    check_database(StoreSettings(database=url), other)
+    term_of(owner := stand())
+    owner.close()
+    stand(credentials=other)
+    assert f"store.database_owner={CREDENTIALS.digest}" in str(failures.get(timeout=60))
+    with pytest.raises(errors.SettingsError, match="a database of its own"):
+        check_database(StoreSettings(database=url), other)
+    assert term_of(stand(credentials=other, database_owner=CREDENTIALS.digest)).holds
 
 
 def test_a_datanode_keeps_its_epoch_and_takes_no_orders_from_an_older_one(url, tmp_path):

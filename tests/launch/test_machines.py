@@ -15,6 +15,7 @@ from mrcluster.launch import process
 from mrcluster.launch.connection import Addresses, Connection
 from mrcluster.launch.roles import PORTS
 from mrcluster.launch.survey import Survey
+from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.settings import Settings
 from tests.launch.support import ROOT, WORDCOUNT, Shell, eventually, free_ports
 from tests.support import require
@@ -126,6 +127,7 @@ def test_init_again_keeps_the_credentials_and_a_servers_home_is_never_taken_over
     assert "HOST:PORT" in shell.mrctl("init", "hdfs://localhost/", code=2).stderr
     assert token(shell) == first
     shell.mrctl("init", "--new-credentials")
+    assert Settings.load(tmp_path).store.database_owner == Credentials(first.strip()).digest
     assert first != token(shell) in (tmp_path / "client.yaml").read_text()
     secrets = [tmp_path / "client.yaml", *tmp_path.glob("credentials/*")]
     assert [path.stat().st_mode & 0o777 for path in secrets] == [0o600] * 5

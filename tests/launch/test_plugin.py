@@ -58,6 +58,15 @@ def test_a_damaged_block_is_really_damaged(mr_cluster, size):
         mr_cluster.client.read_bytes("/all")
 
 
+def test_damage_that_cannot_be_done_is_refused(mr_cluster):
+    mr_cluster.client.write_bytes("/empty", b"")
+    mr_cluster.client.write_bytes("/one", b"1")
+    with pytest.raises(ValueError, match="/empty has 0 blocks"):
+        mr_cluster.damage_block("/empty")
+    with pytest.raises(ValueError, match="only 3 good replicas"):
+        mr_cluster.damage_block("/one", replicas=4)
+
+
 def test_the_users_own_database_stays_out_of_a_test_cluster(mr_cluster, monkeypatch):
     monkeypatch.setenv("MRCLUSTER_DATABASE", "meant for another cluster")
     assert "already running" in mr_cluster.mrctl("up").stderr

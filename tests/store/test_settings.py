@@ -37,7 +37,13 @@ def test_a_define_by_hadoops_name_beats_the_file(tmp_path):
         ("store: {dead_s: .nan}", {}, "at least"),
         ("store: {relay: maybe}", {}, "true or false"),
         ("", {"dfs.blocksize": "big"}, "not a size"),
-        ("store: [", {}, "Cannot read"),
+        ("", {"dfs.blocksize": "1.5"}, "not a size"),
+        ("", {"store.reserved": "9" * 400}, "not a size"),
+        ("", {"store.capacity": "99999P"}, "from 0 to"),
+        ("store: {snapshot_s: .inf}", {}, "from 0.01 to"),
+        ("store: [", {}, "not valid YAML at line 1"),
+        ("store: {database: 2027-13-01}", {}, "not valid YAML"),
+        ("store: {replication: 2}\nstore: {dead_s: 9}", {}, "`store` stands twice"),
         ("store: 3", {}, "key: value"),
         ("format: 9", {}, "has format 9"),
     ],
@@ -45,6 +51,14 @@ def test_a_define_by_hadoops_name_beats_the_file(tmp_path):
 def test_a_bad_setting_is_named(tmp_path, text, defines, message):
     with pytest.raises(errors.SettingsError, match=message):
         load(tmp_path, text, **defines)
+
+
+def test_the_databases_password_is_in_no_repr_and_no_error(tmp_path):
+    text = "store:\n  database: postgresql://me:s3cret@db"
+    assert "s3cret" not in repr(load(tmp_path, text))
+    with pytest.raises(errors.SettingsError, match="line 2") as refusal:
+        load(tmp_path, text + ": x")
+    assert "s3cret" not in str(refusal.value)
 
 
 def test_another_package_reads_its_own_section(tmp_path):
