@@ -25,13 +25,21 @@ class LazyGroup(click.Group):
     """A group that imports only the command that runs, and none for `--help`.
 
     `commands` maps each name to `("module:attribute", one line of help)`, in listing order.
+    `hints` maps the names that people guess to what they should type.
     """
 
-    def __init__(self, name: str, commands: Mapping[str, tuple[str, str]], **options: Any) -> None:
+    def __init__(
+        self,
+        name: str,
+        commands: Mapping[str, tuple[str, str]],
+        hints: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> None:
         options.setdefault("context_settings", {"help_option_names": ["-h", "--help"]})
         # The placeholders serve the listing, and click's suggestions for a misspelt name.
         listed = [click.Command(key, short_help=text) for key, (_, text) in commands.items()]
         super().__init__(name, listed, **options)
+        self._hints = hints or {}
         self._targets = {key: target for key, (target, _) in commands.items()}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -40,6 +48,9 @@ class LazyGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in self._hints and not ctx.resilient_parsing:
+            hint = f"{self.name} {self._hints[args[0]]}"
+            raise click.UsageError(f"In place of {args[0]}, use `{hint}`.", ctx)
         name, command, rest = super().resolve_command(ctx, args)
         if name in self._targets:
             command = pkgutil.resolve_name(self._targets[name])

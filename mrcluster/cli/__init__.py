@@ -29,11 +29,13 @@ COMMANDS = {
     "init": "Write the settings and credentials of a new cluster.",
     "serve": "Run one part of a cluster in the foreground.",
 }
+_GUESSES = {"run": "submit", "start": "up", "stop": "down", "list": "jobs", "cancel": "kill"}
 
 mrctl = click.version_option(package_name="mrcluster", message="%(package)s %(version)s")(
     console.LazyGroup(
         "mrctl",
         {name: (f"{__name__}.{name}:command", text) for name, text in COMMANDS.items()},
+        hints=_GUESSES,
         help="Run MapReduce jobs, and the clusters that they run on. Files are managed by `dfs`.",
     )
 )

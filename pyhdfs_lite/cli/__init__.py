@@ -60,8 +60,6 @@ class Commands(console.LazyGroup):
             at += 2 if args[at] == "-D" else 1
         if at < len(args) and args[at] != "-h" and not args[at].startswith("--"):
             name = args[at].removeprefix("-")
-            if name in _RETIRED:
-                raise click.UsageError(f"In place of {name}, use `dfs {_RETIRED[name]}`.", ctx)
             args[at] = _OTHER_NAMES.get(name, name)
         return super().parse_args(ctx, args)
 
@@ -70,6 +68,7 @@ dfs = click.version_option(package_name="mrcluster", message="%(package)s %(vers
     Commands(
         "dfs",
         {name: (f"{__name__}.{target}", text) for name, (target, text) in COMMANDS.items()},
+        hints=_RETIRED,
         params=[
             click.Option(
                 ["-D", "defines"],

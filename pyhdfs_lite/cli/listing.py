@@ -145,7 +145,7 @@ def stat(shell: Shell, arguments: Sequence[str], as_json: bool) -> None:
         print(re.sub(r"%(.?)", partial(field, status), template))
 
 
-@command
+@partial(command, error_code=3)
 @flag("-e", help="It exists.")
 @flag("-d", help="It is a directory.")
 @flag("-f", help="It is a file.")
@@ -155,7 +155,10 @@ def stat(shell: Shell, arguments: Sequence[str], as_json: bool) -> None:
 @flag("-w", help="It can be written: the same as -e.")
 @click.argument("path", type=PATH)
 def test(shell: Shell, path: str, **flags: bool) -> None:
-    """Print nothing, and exit with 0 if the test holds or 1 if it does not."""
+    """Print nothing, and exit with 0 if the test holds or 1 if it does not.
+
+    If the store gives no answer, as in an outage, it says why and exits with 3.
+    """
     chosen = [name for name, given in flags.items() if given]
     if len(chosen) != 1:
         raise click.UsageError("Give exactly one test, such as -e.")

@@ -216,15 +216,22 @@ def below(shown: str, name: str) -> str:
     return name if shown == "." else paths.join(shown, name)
 
 
-def command(function: Callable[..., None], **settings: Any) -> click.Command:
-    """Make a command of a function whose first argument is the `Shell`."""
+def command(function: Callable[..., None], error_code: int = 1, **settings: Any) -> click.Command:
+    """Make a command of a function whose first argument is the `Shell`.
+
+    It exits with `error_code` on a failure that is not one path's, such as an outage.
+    """
 
     @functools.wraps(function)
     def run(**options: Any) -> None:
         ctx = click.get_current_context()
-        shell = Shell(ctx.info_name or "dfs", ctx.find_root().params["defines"])
-        with shell.client, shell.attempt():
-            function(shell, **options)
+        try:
+            shell = Shell(ctx.info_name or "dfs", ctx.find_root().params["defines"])
+            with shell.client, shell.attempt():
+                function(shell, **options)
+        except errors.ClusterError as error:
+            error.exit_code = max(error.exit_code, error_code)
+            raise
         ctx.exit(int(shell.failed))
 
     return click.command(context_settings=settings)(run)

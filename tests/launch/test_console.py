@@ -5,6 +5,7 @@ import sys
 import click
 import pytest
 
+import mrcluster
 from mrcluster.cli import mrctl
 from pyhdfs_lite import console
 
@@ -48,9 +49,16 @@ def test_a_bug_keeps_its_stack_trace():
         console.run(raising(ZeroDivisionError()), [])
 
 
-def test_a_misspelt_command_is_wrong_usage(capsys):
-    assert exit_code(mrctl, "sumbit") == 2
+@pytest.mark.parametrize("name", ["sumbit", "run"])
+def test_a_misspelt_or_guessed_command_is_wrong_usage(capsys, name):
+    assert exit_code(mrctl, name) == 2
     assert "submit" in capsys.readouterr().err
+
+
+def test_every_name_that_the_package_offers_loads():
+    assert [getattr(mrcluster, name).__name__.split(".")[-1] for name in dir(mrcluster)] == sorted(
+        mrcluster.__all__
+    )
 
 
 def test_windows_users_are_pointed_to_wsl(monkeypatch):
@@ -70,4 +78,4 @@ def test_help_imports_no_heavy_library():
     imported = {line.rpartition("|")[2].strip() for line in shown.stderr.splitlines()}
     assert "submit" in shown.stdout
     assert "click" in imported
-    assert not imported & {"grpc", "pyarrow", "numpy", "fsspec", "aiohttp"}
+    assert not imported & {"grpc", "pyarrow", "numpy", "fsspec", "aiohttp", "mrcluster.api"}

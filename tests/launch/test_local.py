@@ -60,6 +60,7 @@ def test_a_cluster_keeps_its_data_and_options_across_down_and_up(shell):
     eventually(lambda: not any(map(alive, family)))
     assert "mrctl up" in shell.mrctl("status", code=1).stderr
     assert "mrctl up" in shell.dfs("ls", "/", code=1).stderr
+    assert "mrctl up" in shell.dfs("test", "-e", "/a", code=3).stderr
     assert "mrctl up" in shell.mrctl("doctor", code=1).stdout
     for log in (shell.home / "local" / "logs").iterdir():
         assert "Traceback" not in log.read_text()
@@ -95,6 +96,12 @@ def test_up_starts_only_what_is_down_and_restarts_for_new_settings(shell):
     assert [len(block["nodes"]) for block in blocks(shell, "/two")] == [2]
     assert "decommission node2" in shell.mrctl("up", "--nodes", 1, code=2).stderr
     assert {each["state"] for each in processes(shell).values()} == {"running"}
+
+    shell.dfs("setrep", 1, "/two")
+    shell.dfs("admin", "decommission", "node2")
+    os.kill(pids(shell)["datanode", "node2"], signal.SIGKILL)
+    eventually(lambda: ("datanode", "node2") not in processes(shell))
+    assert "problem" not in shell.mrctl("doctor").stdout
 
 
 def test_a_process_that_cannot_start_is_named_with_its_reason(shell):
