@@ -14,7 +14,7 @@ from pathlib import Path
 
 from crc32c import crc32c
 
-from pyhdfs_lite.proto.namenode_pb2 import Block
+from pyhdfs_lite.proto.namenode_pb2 import Block, Datanode
 
 CHUNK_BYTES = 64 << 10
 SMALL_BYTES = 64 << 10
@@ -83,6 +83,21 @@ def check_chunks(table: bytes, start: int, *pieces: bytes) -> None:
 def replica_path(data_dir: str | Path, block_id: bytes) -> str:
     # These two bytes are the low ends of the upload's id and of the block's serial number.
     return f"{data_dir}/blocks/{block_id[12] ^ block_id[15]:02x}/{block_id.hex()}"
+
+
+def staged_path(data_dir: str | Path, block_id: bytes) -> str:
+    """Where a writer on a datanode's machine leaves a block for it."""
+    return f"{data_dir}/incoming/{block_id.hex()}"
+
+
+def owner_here(datanode: Datanode) -> int | None:
+    """The user whose datanode this is, if its folder can be read on this machine."""
+    try:
+        with open(f"{datanode.data_dir}/identity.json", "rb", buffering=0) as identity:
+            same = datanode.id.encode() in identity.read()
+            return os.fstat(identity.fileno()).st_uid if same else None
+    except OSError:
+        return None
 
 
 class ReplicaFile:

@@ -2,12 +2,16 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 from pyhdfs_lite.errors import StorageError
+
+_SYNC_FILE_RANGE_WRITE = 2
 
 
 def sync(descriptor: int) -> None:
@@ -25,6 +29,28 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
+def create_private(path: str | Path) -> int:
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+
+
+def write_through(descriptor: int, data: bytes) -> None:
+    """Write, and have the disk begin on it, so that the sync to come has little left to do."""
+    view = memoryview(data)
+    while view:
+        view = view[os.write(descriptor, view) :]
+    if sys.platform == "linux":
+        _sync_file_range()(descriptor, 0, 0, _SYNC_FILE_RANGE_WRITE)
+
+
+@cache
+def _sync_file_range() -> Callable[[int, int, int, int], int]:
+    import ctypes
+
+    function = ctypes.CDLL(None).sync_file_range
+    function.argtypes = [ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint]
+    return function
+
+
 def make_private_folder(folder: Path) -> None:
     """Create a folder and its missing parents, durably, for their owner alone."""
     if not folder.is_dir():
@@ -37,8 +63,16 @@ def make_private_folder(folder: Path) -> None:
 def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
     """Write a private file that appears at `path`, whole and durable, if the block ends cleanly."""
     partial = (scratch or path.parent) / f".{os.urandom(8).hex()}.partial"
+    os.close(create_private(partial))
+    with completing(partial, path) as file:
+        yield file
+
+
+@contextmanager
+def completing(partial: Path, path: Path) -> Iterator[BinaryIO]:
+    """Open a file, then move it durably to `path` if the block ends cleanly, or else remove it."""
     try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with partial.open("r+b") as file:
             yield file
             file.flush()
             sync(file.fileno())

@@ -14,7 +14,6 @@ from pyhdfs_lite import errors
 from pyhdfs_lite.cli import formats
 from pyhdfs_lite.cli.shell import PATH, Shell, as_json, command, flag, harmless, some_paths
 from pyhdfs_lite.client import FileStatus
-from pyhdfs_lite.transfer import contents
 
 _PIECE_BYTES = 1 << 20
 _END_BYTES = 1024
@@ -41,7 +40,7 @@ def _print_all(shell: Shell, files: Iterable[Iterable[bytes]]) -> None:
 def cat(shell: Shell, arguments: Sequence[str]) -> None:
     """Print files, one after another."""
     shell.advice[errors.IsDirectoryError] = "Add /* to it, in quotes, to print the files inside."
-    _print_all(shell, contents(shell.client, shell.files(arguments)))
+    _print_all(shell, (each.pieces() for each in shell.client.open_many(shell.files(arguments))))
 
 
 def _decompressing(file: Any, name: str) -> Any:

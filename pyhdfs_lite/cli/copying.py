@@ -14,7 +14,7 @@ from pyhdfs_lite.cli.progress import Bar
 from pyhdfs_lite.cli.shell import PATH, PathOrLocal, Shell, command, flag, harmless, local_path
 from pyhdfs_lite.client import FileStatus
 from pyhdfs_lite.settings import parse_size
-from pyhdfs_lite.transfer import Transfer, contents, saving
+from pyhdfs_lite.transfer import Transfer, saving
 
 LOCAL = click.Path(readable=False)
 
@@ -178,7 +178,7 @@ def getmerge(
         return
     with Bar(shell.name) as bar, saving(local_path(destination), overwrite=True) as merged:
         bar.expect(sum(file.size for file in files))
-        for file, pieces in zip(files, contents(shell.client, files), strict=True):
-            merged.writelines(bar.counting(pieces))
+        for file in shell.client.open_many(files):
+            merged.writelines(bar.counting(file.pieces()))
             if newline and (file.size or not skip_empty):
                 merged.write(b"\n")

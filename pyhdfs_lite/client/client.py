@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from pyhdfs_lite.client.writer import FileWriter
 
 _PAGE = 2000
-_READ_BATCH_BYTES = 16 << 20
 
 
 class Client:
@@ -169,18 +168,15 @@ class Client:
     def read_bytes(self, path: str) -> bytes:
         return self.open(path).read()
 
-    def read_files(self, files: Iterable[FileStatus]) -> Iterator[bytes]:
-        """The whole content of each file, in order. Small files are fetched in batches."""
-        from pyhdfs_lite.client.reader import read_batch
+    def open_many(self, files: Iterable[FileStatus]) -> Iterator[FileReader]:
+        """A reader for each file, in order. Small files are fetched ahead, in batches."""
+        from pyhdfs_lite.client.reader import open_many
 
-        batch, batch_bytes = [], 0
-        for file in files:
-            batch.append(file)
-            batch_bytes += file.size
-            if len(batch) >= _PAGE or batch_bytes >= _READ_BATCH_BYTES:
-                yield from read_batch(self._connection, batch)
-                batch, batch_bytes = [], 0
-        yield from read_batch(self._connection, batch)
+        return open_many(self._connection, files)
+
+    def read_files(self, files: Iterable[FileStatus]) -> Iterator[bytes]:
+        """The whole content of each file, as `open_many` finds it."""
+        return (reader.read() for reader in self.open_many(files))
 
     # Writing
 

@@ -5,7 +5,8 @@ import random
 import time
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from pyhdfs_lite import blocks
@@ -19,17 +20,29 @@ from pyhdfs_lite.proto import namenode_pb2 as pb
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
+BATCHED_FILE_BYTES = 1 << 20
+_BATCH_BYTES, _BATCH_FILES = 16 << 20, 2000
 _PIECE_BYTES = 1 << 20
+_WHOLE_BYTES = 64 << 20  # A range up to this size is taken from a local replica in one piece.
 _MAX_READ_AHEAD_BYTES = 4 << 20
 
 
 class FileReader(io.BufferedIOBase):
     """A seekable file, as it was when opened. Every byte is checked before it is returned."""
 
-    def __init__(self, connection: Connection, file_id: int, size: int, name: str) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        file_id: int,
+        size: int,
+        name: str,
+        page: Sequence[Located] = (),
+        small: dict[bytes, bytes | None] | None = None,
+    ) -> None:
+        """`page` and `small` are what is known already: blocks' places, and small ones' bytes."""
         self.name, self.size = name, size
         self._connection, self._file_id = connection, file_id
-        self._page: list[Located] = []
+        self._page, self._small = page, small or {}
         self._starting = False
         self._position = self._buffer_at = 0
         self._buffer = b""
@@ -59,10 +72,10 @@ class FileReader(io.BufferedIOBase):
         if missing := size - len(data):
             at = self._position + len(data)
             if missing >= _PIECE_BYTES:
-                data = b"".join([data, *self.pieces(at, missing, missing)][not data :])
+                data = self.read_range(self._position, size)
             else:
                 self._fill(at, missing)
-                data += self._buffer[:missing]
+                data += self._buffer[at - self._buffer_at : at - self._buffer_at + missing]
         self._position += size
         return data
 
@@ -86,11 +99,28 @@ class FileReader(io.BufferedIOBase):
         return self._buffer[start : start + size] if start >= 0 else b""
 
     def _fill(self, offset: int, least: int) -> None:
+        """Buffer a range, widened to the chunks that checking it must read in any case."""
         in_order = offset == self._buffer_at + len(self._buffer)
         ahead = min(4 * len(self._buffer), _MAX_READ_AHEAD_BYTES) if in_order else 0
-        length = max(least, ahead, blocks.CHUNK_BYTES)
-        self._buffer = b"".join(self.pieces(offset, length, length))
-        self._buffer_at = offset
+        start, _ = self._chunk_at(offset)
+        _, stop = self._chunk_at(min(offset + max(least, ahead), self.size) - 1)
+        self._buffer = self.read_range(start, stop - start)
+        self._buffer_at = start
+
+    def _chunk_at(self, offset: int) -> tuple[int, int]:
+        located = self._block_at(offset)
+        start, stop = blocks.chunk_range(offset - located.offset, 1, located.block.size)
+        return located.offset + start, located.offset + stop
+
+    def read_range(self, offset: int, length: int) -> bytes:
+        """Read without a buffer. Like `pieces`, it neither uses nor moves the file's position."""
+        length = min(length, self.size - offset)
+        pieces = self.pieces(offset, length, length if length <= _WHOLE_BYTES else _PIECE_BYTES)
+        if len(first := next(pieces, b"")) >= length:
+            return first + b"".join(pieces)
+        whole = io.BytesIO()  # `join` would hold all the pieces beside the result.
+        whole.writelines(chain([first], pieces))
+        return whole.getvalue()
 
     def pieces(
         self, offset: int = 0, length: int | None = None, piece_bytes: int = _PIECE_BYTES
@@ -101,6 +131,10 @@ class FileReader(io.BufferedIOBase):
         while offset < stop:
             located = self._block_at(offset)
             end = min(stop, located.offset + located.block.size)
+            if (whole := self._batched(located, stop)) is not None:
+                yield whole[offset - located.offset : end - located.offset]
+                offset, failing_since_s, fresh = end, None, False
+                continue
             reasons, passing, began_at = {}, self._starting, offset
             for datanode, direct in _sources(self._connection, located):
                 try:
@@ -123,6 +157,15 @@ class FileReader(io.BufferedIOBase):
                 raise self._unavailable(located, reasons)
             time.sleep(0.2 * fresh)
             self._page, fresh = [], True
+
+    def _batched(self, first: Located, stop: int) -> bytes | None:
+        """A small block's bytes, fetched along with those of the small ones that follow it."""
+        if first.block.size <= blocks.SMALL_BYTES and first.block.id not in self._small:
+            stop = min(stop, first.offset + _MAX_READ_AHEAD_BYTES)
+            ahead = self._page[self._index(first.offset) : self._index(stop - 1) + 1]
+            if len(ahead) > 1:
+                self._small = _fetch_small(self._connection, ahead)
+        return self._small.get(first.block.id)
 
     def _read(
         self,
@@ -166,7 +209,10 @@ class FileReader(io.BufferedIOBase):
                 raise NotFoundError(self.name, "The file was deleted while it was being read")
             page = self._page = unpack(reply, reply.files[0])
             self._starting = reply.starting
-        return page[bisect_right(page, offset, key=lambda located: located.offset) - 1]
+        return page[self._index(offset)]
+
+    def _index(self, offset: int) -> int:
+        return bisect_right(self._page, offset, key=lambda located: located.offset) - 1
 
 
 def _sources(connection: Connection, located: Located) -> Iterator[tuple[pb.Datanode, bool]]:
@@ -182,22 +228,39 @@ def _sources(connection: Connection, located: Located) -> Iterator[tuple[pb.Data
     yield from ((datanode, False) for datanode in good + located.corrupt)
 
 
-def read_batch(connection: Connection, files: Sequence[FileStatus]) -> Iterator[bytes]:
-    """The content of each file, with one call to each datanode for all their small blocks."""
-    layouts = list(locate(connection, [file.id for file in files]))
-    datanodes, wanted, found = {}, defaultdict(list), dict[bytes, bytes]()
-    for located in (each for layout in layouts for each in layout or ()):
-        if located.block.size <= blocks.SMALL_BYTES and located.good:
-            datanode, _ = next(_sources(connection, located))
-            datanodes[datanode.id] = datanode
-            wanted[datanode.id].append(located.block)
+def _fetch_small(connection: Connection, some: Iterable[Located]) -> dict[bytes, bytes | None]:
+    """The small ones among these blocks, in one call to each datanode. None is for a failure."""
+    datanodes, wanted, found = {}, defaultdict(list), dict[bytes, bytes | None]()
+    for located in some:
+        if located.block.size <= blocks.SMALL_BYTES:
+            found[located.block.id] = None
+            if located.good:
+                datanode, _ = next(_sources(connection, located))
+                datanodes[datanode.id] = datanode
+                wanted[datanode.id].append(located.block)
     for datanode in datanodes.values():
         try:
             found |= replicas.read_small(connection.route(datanode), datanode, wanted[datanode.id])
         except ClusterError as error:
             connection.failed(datanode, error)
-    for file, layout in zip(files, layouts, strict=True):
-        if layout is not None and all(each.block.id in found for each in layout):
-            yield b"".join(found[each.block.id] for each in layout)[: file.size]
-        else:
-            yield FileReader(connection, file.id, file.size, file.path).read()
+    return found
+
+
+def open_many(connection: Connection, files: Iterable[FileStatus]) -> Iterator[FileReader]:
+    """A reader for each file. Small files are located and fetched ahead, in batches."""
+    batch, batch_bytes = [], 0
+    for file in files:
+        batch.append(file)
+        batch_bytes += file.size
+        if len(batch) >= _BATCH_FILES or batch_bytes >= _BATCH_BYTES:
+            yield from _open_batch(connection, batch)
+            batch, batch_bytes = [], 0
+    yield from _open_batch(connection, batch)
+
+
+def _open_batch(connection: Connection, files: list[FileStatus]) -> Iterator[FileReader]:
+    ids = [file.id for file in files if 0 < file.size <= BATCHED_FILE_BYTES]
+    pages = {key: page or [] for key, page in zip(ids, locate(connection, ids), strict=True)}
+    small = _fetch_small(connection, chain.from_iterable(pages.values()))
+    for file in files:
+        yield FileReader(connection, file.id, file.size, file.path, pages.get(file.id, ()), small)

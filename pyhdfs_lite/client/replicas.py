@@ -11,8 +11,8 @@ from pyhdfs_lite.proto.datanode_pb2 import ReadRequest, SmallBlock, SmallBlocks
 from pyhdfs_lite.proto.namenode_pb2 import Block, Datanode, SuspectRequest
 from pyhdfs_lite.rpc import Peer
 
-# A read is cut into calls of this size, each with a deadline, so a stuck disk cannot hang it.
-_CALL_BYTES, _CALL_S = 16 << 20, 30
+# Each call has a deadline, so a stuck disk cannot hang a read. The next goes on from there.
+_CALL_S = 30
 
 
 def read_remote(
@@ -27,7 +27,7 @@ def read_remote(
     stop = offset + length
     while offset < stop:
         began_at = offset
-        start, end = blocks.chunk_range(offset, min(stop - offset, _CALL_BYTES), block.size)
+        start, end = blocks.chunk_range(offset, stop - offset, block.size)
         request = ReadRequest(
             datanode_id=datanode.id, block=block, offset=start, length=end - start
         )

@@ -1,25 +1,24 @@
 """Send blocks to datanodes, then publish the files that they make up."""
 
 import itertools
-import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from crc32c import crc32c
 
 from pyhdfs_lite.client.connection import Connection
+from pyhdfs_lite.client.pipeline import STALL_S, Pipeline
 from pyhdfs_lite.client.values import FileStatus
 from pyhdfs_lite.errors import ClusterError, ReplicaError, UnavailableError, UploadLostError
 from pyhdfs_lite.proto import namenode_pb2 as pb
-from pyhdfs_lite.proto.datanode_pb2 import SmallBlock, SmallBlocks, WriteHeader
+from pyhdfs_lite.proto.datanode_pb2 import SmallBlock, SmallBlocks
 from pyhdfs_lite.rpc import retrying
 
 T = TypeVar("T")
 
 SMALL_BATCH_BYTES, SMALL_BATCH_BLOCKS = 2 << 20, 1000
 MAX_BLOCKS = 1 << 20
-_STALL_S = 60
 _PLACEMENTS_PER_BATCH = 4
 
 
@@ -102,40 +101,8 @@ class Upload:
         return self._lease.block_prefix + serial.to_bytes(3)
 
     def _pipe(self, placement: pb.Placement, frames: Iterable[bytes], size: int) -> pb.Block:
-        block, head = pb.Block(id=self._new_id(), size=size), placement.datanodes[0]
-        moved_s, source_errors = time.monotonic(), list[Exception]()
-
-        def stream() -> Iterator[bytes]:
-            nonlocal moved_s
-            yield WriteHeader(block=block, pipeline=placement.datanodes).SerializeToString()
-            checksum = 0
-            try:
-                for frame in frames:
-                    self._check_wanted()
-                    checksum, moved_s = crc32c(frame, checksum), time.monotonic()
-                    yield frame
-            except Exception as error:  # gRPC would drop it. With no trailer, nothing is stored.
-                source_errors.append(error)
-                return
-            block.crc32c = checksum
-            yield b""
-            yield block.SerializeToString()
-
-        call = self._connection.route(head).start("Write", stream(), timeout_s=None)
-        try:
-            while not call.wait(1):
-                self._check_wanted()
-                if time.monotonic() - moved_s > _STALL_S:
-                    raise ReplicaError(head.name, f"it took no data for {_STALL_S} s")
-            call.result()
-        except ClusterError as error:
-            self._check_wanted()
-            raise (
-                source_errors[0] if source_errors else self._connection.failed(head, error)
-            ) from None
-        finally:
-            call.cancel()
-        self._connection.succeeded(head)
+        block = pb.Block(id=self._new_id(), size=size)
+        Pipeline(self._connection, block, self._check_wanted).send(placement.datanodes, frames)
         self._replicas.append(len(placement.datanodes))
         return block
 
@@ -148,7 +115,7 @@ class Upload:
                 shares[datanode.id] += sent[index :: len(placed)]
         calls = [
             self._connection.route(datanode).start(
-                "WriteSmall", SmallBlocks(datanode_id=key, blocks=shares[key]), timeout_s=_STALL_S
+                "WriteSmall", SmallBlocks(datanode_id=key, blocks=shares[key]), timeout_s=STALL_S
             )
             for key, datanode in datanodes.items()
         ]

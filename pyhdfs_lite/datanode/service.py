@@ -2,7 +2,7 @@
 
 import logging
 import queue
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from pyhdfs_lite import blocks
@@ -11,13 +11,12 @@ from pyhdfs_lite.datanode.volume import Volume
 from pyhdfs_lite.errors import ClusterError, InvalidRequestError, ReplicaError, UnreachableError
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.proto.datanode_pb2 import ReadRequest, SmallBlocks, WriteHeader
-from pyhdfs_lite.rpc import Context, Peer, frames_of
+from pyhdfs_lite.rpc import FRAME_BYTES, Context, Peer, frames_of
 from pyhdfs_lite.services import Datanodes
 
 log = logging.getLogger(__name__)
 
-_QUEUED_FRAMES = 8
-_READ_FRAME_BYTES = 1 << 20  # A reader is bound by its own CPU, and spends less on large frames.
+_QUEUED_FRAMES = 4
 # The time that the last datanode of a pipeline may stall. Those before it allow a little more, so
 # that the one at fault is the one named.
 _STALL_S, _STALL_STEP_S = 40, 5
@@ -43,10 +42,19 @@ class Service:
                 return calls.enter_context(closing(_Onward(peer, header)))
 
             onward = [call(WriteHeader(block=block, pipeline=far))] if far else []
-            if header.HasField("source"):
+
+            def pass_on(frame: bytes) -> None:
+                for each in onward:
+                    each.send(frame)
+
+            if header.staged:
+                self._volume.adopt(block, pass_on)
+                pass_on(b"")
+                pass_on(block.SerializeToString())
+            elif header.HasField("source"):
                 self._volume.write(block, self._chores.fetch(header.source, block))
             else:
-                self._volume.write(block, _receive(frames, block, onward))
+                self._volume.write(block, _receive(frames, block, pass_on))
             onward += [call(WriteHeader(block=block, pipeline=[node], source=me)) for node in near]
             for each in onward:
                 each.finish()
@@ -58,8 +66,8 @@ class Service:
                 with blocks.ReplicaFile(self._volume.folder, request.block.id) as replica:
                     yield replica.table
                     end = min(request.offset + request.length, replica.size)
-                    for at in range(request.offset, end, _READ_FRAME_BYTES):
-                        yield replica.raw(at, min(_READ_FRAME_BYTES, end - at))
+                    for at in range(request.offset, end, FRAME_BYTES):
+                        yield replica.raw(at, min(FRAME_BYTES, end - at))
             except (blocks.CorruptReplicaError, FileNotFoundError):
                 self._volume.verify(request.block.id)
                 yield b"lost"  # No checksum matches this, so the reader moves on without waiting.
@@ -101,11 +109,12 @@ class Service:
             raise ReplicaError(self._name, error.strerror or str(error)) from None
 
 
-def _receive(frames: Iterator[bytes], block: pb.Block, onward: "list[_Onward]") -> Iterator[bytes]:
+def _receive(
+    frames: Iterator[bytes], block: pb.Block, pass_on: Callable[[bytes], None]
+) -> Iterator[bytes]:
     """Yield a block's data, passing it on, and then take its checksum from the trailer."""
     for frame in frames:
-        for each in onward:
-            each.send(frame)
+        pass_on(frame)
         if not frame:
             break
         yield frame
@@ -114,8 +123,7 @@ def _receive(frames: Iterator[bytes], block: pb.Block, onward: "list[_Onward]") 
     if (ending := pb.Block.FromString(trailer)).id != block.id:
         raise blocks.CorruptReplicaError("the data was cut short on its way")
     block.crc32c = ending.crc32c
-    for each in onward:
-        each.send(trailer)
+    pass_on(trailer)
 
 
 class _Onward:

@@ -5,7 +5,7 @@
     small.db        the small replicas
     corrupt/ID      an empty marker for each replica that failed a check
     snapshot        the newest copy of the namespace that it was sent
-    incoming/       files being written; emptied at each start
+    incoming/       files being written, by it or by a writer on its machine; emptied at each start
 
 A replica is reported, or acknowledged, only once it would survive a power cut.
 """
@@ -18,8 +18,10 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from crc32c import crc32c
 
@@ -28,6 +30,7 @@ from pyhdfs_lite.datanode.reports import State
 from pyhdfs_lite.datanode.small import SmallReplicas
 from pyhdfs_lite.errors import ClusterError, InvalidRequestError, StorageError, VersionError
 from pyhdfs_lite.proto import namenode_pb2 as pb
+from pyhdfs_lite.rpc import FRAME_BYTES
 from pyhdfs_lite.settings import StoreSettings
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,7 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 _FOLDERS = 256
 _DELETING_S = 0.25  # Heartbeats wait for deletions.
+_ABANDONED_S = 600
 
 
 class Volume:
@@ -95,10 +99,7 @@ class Volume:
 
     def shares_machine_with(self, other: pb.Datanode) -> bool:
         """Whether another datanode's files may be read directly."""
-        with suppress(OSError):
-            identity = Path(other.data_dir, "identity.json")
-            return self._settings.direct_reads and other.id.encode() in identity.read_bytes()
-        return False
+        return self._settings.direct_reads and blocks.owner_here(other) is not None
 
     def close(self) -> None:
         self._resources.close()
@@ -128,16 +129,40 @@ class Volume:
 
     def write(self, block: pb.Block, frames: Iterable[bytes]) -> None:
         """Store a replica if `frames`, once they end, match `block`'s size and checksum."""
+        opener = partial(disk.replacing, scratch=self.folder / "incoming")
         self._check_room(block.size)
-        path, sums = Path(blocks.replica_path(self.folder, block.id)), blocks.Checksums()
-        with disk.replacing(path, scratch=self.folder / "incoming") as file:
+        with self._storing(block, opener) as (file, sums):
             for frame in frames:
                 sums.update(frame)
-                file.write(frame)
+                disk.write_through(file.fileno(), frame)
+
+    def adopt(self, block: pb.Block, on_frame: Callable[[bytes], None]) -> None:
+        """Likewise for the file that a writer on this machine staged, which is not copied."""
+        opener = partial(disk.completing, Path(blocks.staged_path(self.folder, block.id)))
+        with self._storing(block, opener) as (file, sums):
+            self._check_room(block.size)
+            while frame := os.read(file.fileno(), FRAME_BYTES):
+                sums.update(frame)
+                on_frame(frame)
+
+    def sweep(self) -> None:
+        """Remove what writers staged and, being killed, never handed over."""
+        for _, entry in _named_by_id(self.folder / "incoming"):
+            with suppress(FileNotFoundError):
+                if time.time() - entry.stat().st_mtime > _ABANDONED_S:
+                    os.unlink(entry)
+
+    @contextmanager
+    def _storing(
+        self, block: pb.Block, opener: Callable[[Path], AbstractContextManager[BinaryIO]]
+    ) -> Iterator[tuple[BinaryIO, blocks.Checksums]]:
+        path, sums = Path(blocks.replica_path(self.folder, block.id)), blocks.Checksums()
+        with opener(path) as file:
+            yield file, sums
             if (sums.size, sums.crc32c) != (block.size, block.crc32c):
                 raise blocks.CorruptReplicaError("the data was cut short or changed on its way")
-            file.write(sums.trailer(block.id))
-            size = file.tell()
+            disk.write_through(file.fileno(), trailer := sums.trailer(block.id))
+        size = sums.size + len(trailer)
         with self._lock:
             if path.exists():  # Unless an order to delete an older replica of it just ran.
                 self._file_bytes += size - self._sizes.get(block.id, 0)

@@ -2,7 +2,6 @@
 outage, take a name for a glob, move by copying, or send files one at a time."""
 
 import glob
-import io
 import os
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
@@ -23,7 +22,7 @@ from pyhdfs_lite.client import Client, FileStatus, NewFile
 from pyhdfs_lite.filesystem import clients, pairing
 from pyhdfs_lite.filesystem.files import Reader, Writer
 from pyhdfs_lite.settings import parse_size
-from pyhdfs_lite.transfer import Transfer, contents
+from pyhdfs_lite.transfer import Transfer
 
 Info = dict[str, Any]
 _THREADS = 8
@@ -47,13 +46,6 @@ def _info(status: FileStatus) -> Info:
 def _raise_unless_missing(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         raise error
-
-
-def _joined(pieces: Iterable[bytes]) -> bytes:
-    """`bytes.join` would hold all the pieces beside the result."""
-    whole = io.BytesIO()
-    whole.writelines(pieces)
-    return whole.getvalue()
 
 
 def _in_parallel(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
@@ -225,7 +217,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
             raise (errors.IsDirectoryError if status else errors.NotFoundError)(path)
         start, end, _ = slice(start, end).indices(status.size)
         reader = self.client.open_id(status.id, status.size, path)
-        return _joined(reader.pieces(start, max(end - start, 0)))
+        return reader.read_range(start, max(end - start, 0))
 
     def cat_ranges(
         self,
@@ -265,7 +257,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if missing and on_error == "raise":
             raise next(iter(missing.values()))
         files = [status for status in statuses.values() if status and not status.is_dir]
-        data = map(_joined, contents(self.client, files))
+        data = self.client.read_files(files)
         found = {file.path: content for file, content in zip(files, data, strict=True)}
         return found | missing if on_error == "return" else found
 

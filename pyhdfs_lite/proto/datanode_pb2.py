@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from pyhdfs_lite.proto import namenode_pb2 as pyhdfs__lite_dot_proto_dot_namenode__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n pyhdfs_lite/proto/datanode.proto\x12\x0epyhdfs_lite.v1\x1a pyhdfs_lite/proto/namenode.proto\"\x07\n\x05\x46rame\"\x89\x01\n\x0bWriteHeader\x12$\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x15.pyhdfs_lite.v1.Block\x12*\n\x08pipeline\x18\x02 \x03(\x0b\x32\x18.pyhdfs_lite.v1.Datanode\x12(\n\x06source\x18\x03 \x01(\x0b\x32\x18.pyhdfs_lite.v1.Datanode\"h\n\x0bReadRequest\x12\x13\n\x0b\x64\x61tanode_id\x18\x01 \x01(\t\x12$\n\x05\x62lock\x18\x02 \x01(\x0b\x32\x15.pyhdfs_lite.v1.Block\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0e\n\x06length\x18\x04 \x01(\x04\"N\n\x0bSmallBlocks\x12\x13\n\x0b\x64\x61tanode_id\x18\x01 \x01(\t\x12*\n\x06\x62locks\x18\x02 \x03(\x0b\x32\x1a.pyhdfs_lite.v1.SmallBlock\"6\n\nSmallBlock\x12\n\n\x02id\x18\x01 \x01(\x0c\x12\x0e\n\x06\x63rc32c\x18\x02 \x01(\x07\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x32\x88\x02\n\x06\x42locks\x12\x37\n\x05Write\x12\x15.pyhdfs_lite.v1.Frame\x1a\x15.pyhdfs_lite.v1.Empty(\x01\x12<\n\x04Read\x12\x1b.pyhdfs_lite.v1.ReadRequest\x1a\x15.pyhdfs_lite.v1.Frame0\x01\x12@\n\nWriteSmall\x12\x1b.pyhdfs_lite.v1.SmallBlocks\x1a\x15.pyhdfs_lite.v1.Empty\x12\x45\n\tReadSmall\x12\x1b.pyhdfs_lite.v1.SmallBlocks\x1a\x1b.pyhdfs_lite.v1.SmallBlocks2}\n\tSnapshots\x12\x37\n\x05Store\x12\x15.pyhdfs_lite.v1.Frame\x1a\x15.pyhdfs_lite.v1.Empty(\x01\x12\x37\n\x05\x46\x65tch\x12\x15.pyhdfs_lite.v1.Empty\x1a\x15.pyhdfs_lite.v1.Frame0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n pyhdfs_lite/proto/datanode.proto\x12\x0epyhdfs_lite.v1\x1a pyhdfs_lite/proto/namenode.proto\"\x07\n\x05\x46rame\"\x99\x01\n\x0bWriteHeader\x12$\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x15.pyhdfs_lite.v1.Block\x12*\n\x08pipeline\x18\x02 \x03(\x0b\x32\x18.pyhdfs_lite.v1.Datanode\x12(\n\x06source\x18\x03 \x01(\x0b\x32\x18.pyhdfs_lite.v1.Datanode\x12\x0e\n\x06staged\x18\x04 \x01(\x08\"h\n\x0bReadRequest\x12\x13\n\x0b\x64\x61tanode_id\x18\x01 \x01(\t\x12$\n\x05\x62lock\x18\x02 \x01(\x0b\x32\x15.pyhdfs_lite.v1.Block\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0e\n\x06length\x18\x04 \x01(\x04\"N\n\x0bSmallBlocks\x12\x13\n\x0b\x64\x61tanode_id\x18\x01 \x01(\t\x12*\n\x06\x62locks\x18\x02 \x03(\x0b\x32\x1a.pyhdfs_lite.v1.SmallBlock\"6\n\nSmallBlock\x12\n\n\x02id\x18\x01 \x01(\x0c\x12\x0e\n\x06\x63rc32c\x18\x02 \x01(\x07\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x32\x88\x02\n\x06\x42locks\x12\x37\n\x05Write\x12\x15.pyhdfs_lite.v1.Frame\x1a\x15.pyhdfs_lite.v1.Empty(\x01\x12<\n\x04Read\x12\x1b.pyhdfs_lite.v1.ReadRequest\x1a\x15.pyhdfs_lite.v1.Frame0\x01\x12@\n\nWriteSmall\x12\x1b.pyhdfs_lite.v1.SmallBlocks\x1a\x15.pyhdfs_lite.v1.Empty\x12\x45\n\tReadSmall\x12\x1b.pyhdfs_lite.v1.SmallBlocks\x1a\x1b.pyhdfs_lite.v1.SmallBlocks2}\n\tSnapshots\x12\x37\n\x05Store\x12\x15.pyhdfs_lite.v1.Frame\x1a\x15.pyhdfs_lite.v1.Empty(\x01\x12\x37\n\x05\x46\x65tch\x12\x15.pyhdfs_lite.v1.Empty\x1a\x15.pyhdfs_lite.v1.Frame0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,15 +35,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FRAME']._serialized_start=86
   _globals['_FRAME']._serialized_end=93
   _globals['_WRITEHEADER']._serialized_start=96
-  _globals['_WRITEHEADER']._serialized_end=233
-  _globals['_READREQUEST']._serialized_start=235
-  _globals['_READREQUEST']._serialized_end=339
-  _globals['_SMALLBLOCKS']._serialized_start=341
-  _globals['_SMALLBLOCKS']._serialized_end=419
-  _globals['_SMALLBLOCK']._serialized_start=421
-  _globals['_SMALLBLOCK']._serialized_end=475
-  _globals['_BLOCKS']._serialized_start=478
-  _globals['_BLOCKS']._serialized_end=742
-  _globals['_SNAPSHOTS']._serialized_start=744
-  _globals['_SNAPSHOTS']._serialized_end=869
+  _globals['_WRITEHEADER']._serialized_end=249
+  _globals['_READREQUEST']._serialized_start=251
+  _globals['_READREQUEST']._serialized_end=355
+  _globals['_SMALLBLOCKS']._serialized_start=357
+  _globals['_SMALLBLOCKS']._serialized_end=435
+  _globals['_SMALLBLOCK']._serialized_start=437
+  _globals['_SMALLBLOCK']._serialized_end=491
+  _globals['_BLOCKS']._serialized_start=494
+  _globals['_BLOCKS']._serialized_end=758
+  _globals['_SNAPSHOTS']._serialized_start=760
+  _globals['_SNAPSHOTS']._serialized_end=885
 # @@protoc_insertion_point(module_scope)

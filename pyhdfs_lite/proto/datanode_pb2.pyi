@@ -12,14 +12,16 @@ class Frame(_message.Message):
     def __init__(self) -> None: ...
 
 class WriteHeader(_message.Message):
-    __slots__ = ("block", "pipeline", "source")
+    __slots__ = ("block", "pipeline", "source", "staged")
     BLOCK_FIELD_NUMBER: _ClassVar[int]
     PIPELINE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    STAGED_FIELD_NUMBER: _ClassVar[int]
     block: _namenode_pb2.Block
     pipeline: _containers.RepeatedCompositeFieldContainer[_namenode_pb2.Datanode]
     source: _namenode_pb2.Datanode
-    def __init__(self, block: _Optional[_Union[_namenode_pb2.Block, _Mapping]] = ..., pipeline: _Optional[_Iterable[_Union[_namenode_pb2.Datanode, _Mapping]]] = ..., source: _Optional[_Union[_namenode_pb2.Datanode, _Mapping]] = ...) -> None: ...
+    staged: bool
+    def __init__(self, block: _Optional[_Union[_namenode_pb2.Block, _Mapping]] = ..., pipeline: _Optional[_Iterable[_Union[_namenode_pb2.Datanode, _Mapping]]] = ..., source: _Optional[_Union[_namenode_pb2.Datanode, _Mapping]] = ..., staged: _Optional[bool] = ...) -> None: ...
 
 class ReadRequest(_message.Message):
     __slots__ = ("datanode_id", "block", "offset", "length")

@@ -12,9 +12,13 @@ from pyhdfs_lite.errors import ClusterError, RemoteError, SettingsError
 PROTOCOL = "1"
 PROTOCOL_KEY, TOKEN_KEY, ERROR_KEY = "mrcluster-protocol", "authorization", "mrcluster-error-bin"
 ACTIVE, STANDBY = "active", "standby"
-FRAME_BYTES = 256 << 10
+FRAME_BYTES = 1 << 20
 MAX_MESSAGE_BYTES = 128 << 20
 _MAX_ERROR_TEXT_BYTES = 3000  # gRPC drops a status whose metadata passes 8 KiB.
+
+# glibc keeps freed memory for reuse up to twice the largest block that it has seen freed. Unless it
+# sees a large one, each frame is built on fresh pages, and a stream takes half as long again.
+bytes(12 * FRAME_BYTES)
 
 # Together these notice a frozen peer or a cut link within ten seconds.
 OPTIONS: list[tuple[str, Any]] = [

@@ -174,6 +174,20 @@ def test_get_writes_through_a_link_and_keeps_the_mode(client, root, here):
 
 
 @slow
+@pytest.mark.parametrize("size", [1, 2 << 20])
+def test_get_never_replaces_a_file_that_it_has_just_written(client, root, here, size):
+    """The link makes two names one file, as a disk that ignores case does."""
+    contents = {"A": b"A" * size, "a": b"a" * size}
+    for name, content in contents.items():
+        client.write_bytes(f"{root}/{name}", content)
+    make_tree(".", {"A": b"old"})
+    os.symlink("A", "a")
+    error = dfs("get", "-f", f"{root}/*", ".", code=1).err
+    [refused] = re.findall(r"/(\w)\W+Two of the sources have this name", error)
+    assert Path("A").read_bytes() == contents[refused.swapcase()]
+
+
+@slow
 def test_get_touches_no_local_file_but_its_target(client, root, here):
     client.write_bytes(f"{root}/f", b"new")
     make_tree(".", {"f": b"mine", "log": b"old ", "far/away": None})

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from crc32c import crc32c
 
-from pyhdfs_lite import disk, snapshots
+from pyhdfs_lite import blocks, disk, snapshots
 from pyhdfs_lite.datanode.volume import Volume
 from pyhdfs_lite.namenode.core import Core
 from pyhdfs_lite.proto import namenode_pb2 as pb
@@ -47,8 +47,12 @@ def _datanode_work(root, ack):
     volume.join("cluster")
     ack("joined")
     for name, (key, data) in CONTENT.items():
-        if name.startswith("large"):
-            volume.write(pb.Block(id=key, size=len(data), crc32c=crc32c(data)), [data])
+        block = pb.Block(id=key, size=len(data), crc32c=crc32c(data))
+        if name == "large1":
+            volume.write(block, [data])
+        elif name == "large2":
+            Path(blocks.staged_path(volume.folder, key)).write_bytes(data)
+            volume.adopt(block, lambda _: None)
         else:
             volume.write_small([(key, crc32c(data), data)])
         ack(name)

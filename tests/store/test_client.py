@@ -1,5 +1,6 @@
 """The client against one shared store, over TLS."""
 
+import errno
 import gc
 import io
 import os
@@ -11,8 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from crc32c import crc32c
 
-from pyhdfs_lite import errors
-from pyhdfs_lite.client import NewFile
+from pyhdfs_lite import disk, errors
+from pyhdfs_lite.client import NewFile, replicas
+from pyhdfs_lite.client.pipeline import Pipeline
 from pyhdfs_lite.paths import STAGING
 from tests.store.cluster import Store, eventually
 
@@ -89,6 +91,52 @@ def test_a_file_of_thousands_of_tiny_blocks(client):
         writer.write(DATA[:14_000])
     assert len(client.locate([writer.status.id])[writer.status.id]) == 4667
     assert list(client.read_files([writer.status])) == [DATA[:14_000]]
+    with client.open("f") as reader:
+        assert b"".join(reader) == DATA[:14_000]
+        reader.seek(11_990)
+        assert reader.read(20) == DATA[11_990:12_010]
+
+
+def test_tiny_blocks_are_read_in_batches_and_only_as_far_as_needed(client, monkeypatch):
+    client.write_files([NewFile("f", DATA[:40_000])], block_size=40, replication=1)
+    asked, read_small = [], replicas.read_small
+    monkeypatch.setattr(
+        replicas, "read_small", lambda *call: asked.append(len(call[2])) or read_small(*call)
+    )
+    with client.open("f") as reader:
+        assert reader.read(50) == DATA[:50]
+        assert sum(asked) == 2
+        assert reader.read() == DATA[50:40_000]
+    assert len(asked) <= 6
+
+
+def test_a_writer_hands_files_to_datanodes_on_its_machine(store, client, monkeypatch):
+    monkeypatch.setattr(Pipeline, "_stream", None)
+    status = client.write_bytes("f", DATA)
+    assert [len(store.intact(block)) for block in store.blocks(status.path)] == [3] * 4
+
+
+def test_a_datanode_elsewhere_is_sent_what_a_near_one_was_handed(store, client, monkeypatch):
+    monkeypatch.setattr(Pipeline, "_can_hand_to", lambda _, node: node.name == "node1")
+    status = client.write_files([NewFile("f", DATA * 3)], block_size=3 << 20, replication=4)[0]
+    assert store.intact(store.blocks(status.path)[0]) == store.names
+
+
+def test_a_writer_that_cannot_write_to_a_datanodes_folder_streams(store, client, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(disk, "write_through", refuse)
+    assert client.read_bytes(client.write_bytes("f", DATA).path) == DATA
+    assert not list(store.home.glob("node*/incoming/*"))
+
+
+def test_a_file_that_changes_as_it_is_handed_over_is_refused(store, monkeypatch):
+    write = disk.write_through
+    monkeypatch.setattr(disk, "write_through", lambda file, data: write(file, data[::-1]))
+    with store.connect(retry_s=0) as hasty, pytest.raises(errors.UnavailableError, match="changed"):
+        hasty.write_bytes("/reversed", DATA[:BLOCK])
+    assert not list(store.home.glob("node*/incoming/*"))
 
 
 def test_many_files_from_memory_disk_and_a_pipe(client, tmp_path):

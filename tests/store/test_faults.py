@@ -1,5 +1,6 @@
 """Real processes, killed, frozen, damaged and filled."""
 
+import os
 import random
 import shutil
 import signal
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from pyhdfs_lite import errors
-from pyhdfs_lite.blocks import replica_path
+from pyhdfs_lite.blocks import replica_path, staged_path
 from pyhdfs_lite.client import NewFile
 from pyhdfs_lite.testing import damage
 from tests.store.cluster import QUICK, Store, eventually
@@ -112,6 +113,16 @@ def test_the_scanner_finds_damage_that_nobody_reads(tmp_path):
             damage(store.data_dir("node1"), block.id)
         Path(replica_path(store.data_dir("node1"), bytes.fromhex(blocks[2].id))).unlink()
         eventually(lambda: all(store.intact(block) == store.names for block in blocks))
+
+
+def test_what_a_killed_writer_staged_is_removed_once_it_is_old(tmp_path):
+    with Store(tmp_path, 1, scan_hours=0.0002) as store:
+        old, new = (Path(staged_path(store.data_dir("node1"), bytes([n]) * 16)) for n in (1, 2))
+        new.touch()
+        old.touch()
+        os.utime(old, (time.time() - 601,) * 2)
+        eventually(lambda: not old.exists())
+        assert new.exists()
 
 
 def test_a_wrecked_database_of_small_replicas_is_refilled(tmp_path):

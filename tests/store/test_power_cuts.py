@@ -73,7 +73,7 @@ def sync_sites():
     return [
         f"{path.name}:{number}"
         for path in sorted(Path(pyhdfs_lite.__file__).parent.rglob("*.py"))
-        if path.name != "transfer.py"  # A client's: see the test of `saving`.
+        if path.parent.name != "transfer"  # A client's: see the test of `saving`.
         for number, line in enumerate(path.read_text().splitlines(), 1)
         if re.match(r"\s+(disk\.)?sync(_folder)?\((?!descriptor)", line)
     ]
