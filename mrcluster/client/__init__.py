@@ -1,4 +1,4 @@
-"""Running jobs and looking after them from Python. docs/mrctl.md describes these calls."""
+"""Running jobs and looking after them from Python. docs/jobs.md describes these calls."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -197,7 +197,7 @@ class NamenodeServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Backup(self, request, context):
-        """A snapshot of the namespace, in the format that docs/store.md describes.
+        """A snapshot of the namespace, in the format that docs/architecture.md describes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

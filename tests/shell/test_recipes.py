@@ -39,7 +39,9 @@ EXPECTED = {
 def recipes():
     sections = re.split(r"^##+ ", (REPOSITORY / "docs" / "clients.md").read_text(), flags=re.M)
     for section in sections:
-        if block := re.search(r"^```(python|sh)\n(.*?)^```", section, re.M | re.S):
+        if block := re.search(
+            r"::test_recipe -->\n```(python|sh)\n(.*?)^```", section, re.M | re.S
+        ):
             yield section.partition("\n")[0], block.groups()
 
 
