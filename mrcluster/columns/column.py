@@ -203,7 +203,7 @@ def to_objects(column: Column) -> list[Any]:
     elif column.type in _PYTHON_TYPES and not column.null_count:
         objects = column.to_numpy(zero_copy_only=False).tolist()
     elif named := dict_fields(column):
-        objects = _dict_maker(len(named))(*named, *map(to_objects, named.values()))
+        objects = dicts({name: to_objects(field) for name, field in named.items()})
     else:
         try:
             objects = column.to_pylist()
@@ -214,6 +214,11 @@ def to_objects(column: Column) -> list[Any]:
                 "in a @batch function, or leave it out."
             ) from None
     return objects
+
+
+def dicts(fields: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = _dict_maker(len(fields))(*fields, *fields.values())
+    return rows
 
 
 @cache

@@ -87,6 +87,9 @@ class CSV(lines.TextInput, OutputFormat):
         part = replace(part, start=max(part.start, table.body))
         found = lines.blocks(part, csv_layout.row_ends(table.separator), aligned=True)
         for block in _naming_open_quotes(part, found):
+            if part.as_objects and (plain := self._plain_rows(block, table, part.settings)):
+                yield Records(block.positions, plain)
+                continue
             for rows in self.decode(block, part.settings):
                 yield from [rows] if isinstance(rows, BadRecord) else self._parse(rows, table)
 
@@ -175,6 +178,37 @@ class CSV(lines.TextInput, OutputFormat):
                     "formats.CSV(columns=...)."
                 )
         return {name: places[name] for name in kept if name}
+
+    def _plain_rows(
+        self, block: lines.Block, table: _Table, settings: JobSettings
+    ) -> list[dict[str, Any]] | None:
+        """Where cells are mostly wanted as text, splitting is twice as fast as going by Arrow.
+
+        None unless every row is good as it stands. `_parse` deals with all else.
+        """
+        types, mark, step = self.types or {}, table.separator, table.width + 1
+        if 2 * (len(table.places) - len(types)) <= table.width or table.spaced or table.unnamed:
+            return None
+        firsts = np.frombuffer(block.data, np.uint8)[block.starts].tobytes()
+        suspect = f"{csv_layout.blanks(mark)}'\r\n".encode()
+        if b'"' in block.data or any(map(firsts.__contains__, suspect)):
+            return None
+        joined = block.joined(self.line_encoding(settings))
+        if not joined or ("'" in joined[0] and f"{mark}'" in joined[0]):
+            return None
+        # No cell holds a quote, so one can stand between the rows.
+        cells = joined[0].replace(joined[1], f'{mark}"{mark}').split(mark)
+        if len(cells) + 1 != len(firsts) * step or cells[step - 1 :: step] != ['"'] * (
+            len(firsts) - 1
+        ):
+            return None
+        fields = {name: cells[place::step] for name, place in table.places.items()}
+        for name, kind in types.items():
+            typed, problems = table.spelling.convert(col.from_objects(fields[name]), kind)
+            if problems:
+                return None
+            fields[name] = col.to_objects(typed)
+        return col.dicts(fields)
 
     def _parse(self, rows: Records, table: _Table) -> Iterator[Records | BadRecord]:
         rows = _without_empty(rows, table.separator)

@@ -90,17 +90,24 @@ class Block:
 
     def split(self, encoding: str | None = None) -> list[Any] | None:
         """The lines as objects, in one call. None if they don't all end alike, or don't decode."""
-        whole: Any = self.data[self.starts[0] : self.stops[-1]]
-        ending: Any = self.data[self.stops[0] : self.starts[1]] if len(self.starts) > 1 else b""
-        if len(whole) - (self.stops - self.starts).sum() != len(ending) * (len(self.starts) - 1):
+        if not (joined := self.joined(encoding)):
             return None
-        try:
-            if encoding:
-                whole, ending = whole.decode(encoding), ending.decode(encoding)
-        except UnicodeDecodeError:
-            return None
-        lines = whole.split(ending) if ending else [whole]
+        lines: list[Any] = joined[0].split(joined[1])
         return lines if len(lines) == len(self.starts) else None
+
+    def joined(self, encoding: str | None = None) -> tuple[Any, Any] | None:
+        """The lines as one object, and the first's ending. None unless all endings are as long."""
+        gaps = len(self.starts) - 1
+        whole = self.data[self.starts[0] : self.stops[-1]]
+        ending = self.data[self.stops[0] : self.starts[1]] if gaps else b"\n"
+        if len(whole) - (self.stops - self.starts).sum() != len(ending) * gaps:
+            return None
+        if encoding is None:
+            return whole, ending
+        if encoding.startswith(_STATELESS):
+            with suppress(UnicodeDecodeError):
+                return whole.decode(encoding), ending.decode(encoding)
+        return None
 
     def is_utf8(self) -> bool:
         if self.data.isascii():
@@ -240,8 +247,7 @@ class TextInput(InputFormat):
         self, block: Block, settings: JobSettings, as_objects: bool = False
     ) -> Iterator[Records | BadRecord]:
         encoding, errors = self.line_encoding(settings), self.codec(settings)[1]
-        at_once = encoding.startswith(_STATELESS) and (as_objects or encoding != "utf-8")
-        if at_once and (lines := block.split(encoding)):
+        if (as_objects or encoding != "utf-8") and (lines := block.split(encoding)):
             yield Records(block.positions, lines if as_objects else col.from_objects(lines))
             return
         if encoding == "utf-8" and block.is_utf8():

@@ -43,7 +43,7 @@ def split(lines: bytes) -> pa.Array:
     stops = np.flatnonzero(np.frombuffer(lines, np.uint8) == 10)
     offsets = np.zeros(len(stops) + 1, np.int32)
     np.subtract(stops, np.arange(len(stops)), out=offsets[1:], casting="unsafe")
-    return col.from_offsets(offsets, lines.replace(b"\n", b""))
+    return col.from_offsets(offsets, lines.translate(None, b"\n"))
 
 
 def holds_any(texts: pa.Array, octets: bytes) -> bool:

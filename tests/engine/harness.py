@@ -1,6 +1,7 @@
 """Runs a job's tasks one after another in this process, through the real files and formats."""
 
 import contextlib
+import io
 import os
 import sys
 import tempfile
@@ -11,9 +12,12 @@ from pathlib import Path
 from unittest import mock
 
 from mrcluster import JobFailedError, formats
+from mrcluster.formats.base import BadRecord, Part
 from mrcluster.formats.local import local_input
 from mrcluster.formats.results import read_pairs
+from mrcluster.formats.streams import Reader
 from mrcluster.job.package import package, unpack
+from mrcluster.job.settings import JobSettings
 from mrcluster.proto import task_pb2 as pb
 from mrcluster.task import mapfile, runner
 from mrcluster.task.buffer import MapBuffer
@@ -43,7 +47,6 @@ class Pickles(formats.OutputFormat):
         return pickle.dumps((key, value))
 
     def read_back(self, part):
-        import io
         import pickle
 
         stream = io.BytesIO(part.stream.read())
@@ -139,3 +142,12 @@ def records(input_format, content, name="input", **options):
 
     inputs = content if isinstance(content, dict) else {name: content}
     return run(Job(input_format=input_format, output_format=Pickles), inputs, **options).pairs
+
+
+def read(format, data, as_objects):
+    """The pairs and bad records of one file, straight from its format."""
+    stream = Reader(io.BytesIO(data), None, len(data))
+    found = []
+    for batch in format.batches(Part("input", stream, JobSettings(), as_objects=as_objects)):
+        found += [batch] if isinstance(batch, BadRecord) else zip(*batch.objects(), strict=True)
+    return found

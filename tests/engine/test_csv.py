@@ -8,14 +8,14 @@ from decimal import Decimal
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mrcluster import Job, JobFailedError, formats
 from mrcluster.formats.base import Part
 from mrcluster.formats.streams import Reader
 from mrcluster.job.settings import JobSettings
-from tests.engine.harness import records, run
+from tests.engine.harness import read, records, run
 
 CLEAN = 'id,name,note\n007,"Lee, Ann","up\ndown"\n8,NA,\n'
 ROWS = [
@@ -63,6 +63,22 @@ def test_a_long_file_is_cut_at_the_first_row_of_each_split(cell):
     with mock.patch("mrcluster.formats.lines.BLOCK_BYTES", 1024):
         cuts = list(formats.CSV().cuts(len(data), 5000, part.settings, lambda: part))
     assert cuts == [starts[bisect_left(starts, at)] for at in range(5000, starts[-1], 5000)]
+
+
+CELLS = ["1", "2", "é", "x y", "it's"] * 8 + ["", " ", "'=1", '"q"', "1,2", "\n", "\r"]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS), min_size=3, max_size=3), max_size=4),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([{}, {"types": {"b": int}}, {"columns": ["c", "a"]}, {"encoding": "cp1252"}]),
+)
+@example([["1", "2", "3"], [" ", "", ""], ["1", "2"], ["1", "2", "3", "4"]], "\n", {})
+@example([["1", "2"], ["1", "2", "3", "4"]], "\n", {})
+def test_objects_are_what_columns_hold(table, ending, options):
+    data = ending.join(map(",".join, ["abc", *[["1"] * 3] * 5, *table])).encode()
+    format = formats.CSV(skip_rows=0, **options)
+    assert repr(read(format, data, True)) == repr(read(format, data, False))
 
 
 def test_each_file_has_its_own_header_and_separator():

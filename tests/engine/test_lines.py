@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 from itertools import accumulate
 from unittest import mock
@@ -13,9 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mrcluster import Job, JobFailedError, formats, reducers
-from mrcluster.formats.base import BadRecord, Part
-from mrcluster.job.settings import JobSettings
-from tests.engine.harness import records, run
+from tests.engine.harness import read, records, run
 
 BOM = b"\xef\xbb\xbf"
 PIECES = ["a", "bc", "\n", "\r", "\r\n", "é", "\u2028", "\x0b", "\x85", "\ufeff", "\0", "x" * 1500]
@@ -47,19 +44,9 @@ def test_every_line_once(data, size):
 
 @given(texts, st.sampled_from([None, "\n", "bc", "é"]), st.sampled_from(["utf-8", "cp1252"]))
 def test_objects_are_what_columns_hold(data, delimiter, encoding):
-    def read(format, as_objects):
-        part = Part("in", io.BytesIO(data), JobSettings(), as_objects=as_objects)
-        return [
-            pair
-            for batch in format.batches(part)
-            for pair in (
-                [batch] if isinstance(batch, BadRecord) else zip(*batch.objects(), strict=True)
-            )
-        ]
-
     for kind in formats.Text, formats.Bytes:
         format = kind(delimiter=delimiter, encoding=encoding)
-        assert read(format, True) == read(format, False)
+        assert read(format, data, True) == read(format, data, False)
 
 
 @pytest.mark.parametrize("start", range(1019, 1027))

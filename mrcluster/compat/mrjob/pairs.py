@@ -103,23 +103,29 @@ def _encoded(items: list[Any]) -> Column:
 
     if all(map(is_, items, repeat(items[0]))):
         return Constant(one(items[0]), len(items))
-    if type(items[0]) is str and (texts := col.from_text(items)) is not None:
-        return _quoted(texts.view(pa.binary()), items)
+    if type(items[0]) is str and (quoted := _quoted(items)) is not None:
+        return quoted
     try:
         return _dumped(items)
     except TypeError:
         return pa.array(list(map(one, items)), pa.binary())
 
 
-def _quoted(texts: pa.Array, items: list[str]) -> pa.Array:
+def _quoted(items: list[Any]) -> pa.Array | None:
     """Most strings need no escape. Only those that do go through the encoder."""
-    offsets, data = col.to_offsets(texts)
-    quoted = join(b'"', texts, b'"')
-    special = np.flatnonzero((data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\")))
-    if not len(special):
+    try:
+        quoted = split(b'"%b"\n' % '"\n"'.join(items).encode())
+    except (TypeError, UnicodeEncodeError):
+        return None
+    if len(quoted) != len(items):
+        return None
+    offsets, data = col.to_offsets(quoted)
+    special = (data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\"))
+    if np.count_nonzero(special) == 2 * len(items):
         return quoted
-    mask = np.zeros(len(texts), bool)
-    mask[np.searchsorted(offsets, special, "right") - 1] = True
+    special[offsets[:-1]] = special[offsets[1:] - 1] = False
+    mask = np.zeros(len(items), bool)
+    mask[np.searchsorted(offsets, np.flatnonzero(special), "right") - 1] = True
     escaped = _dumped(list(map(items.__getitem__, np.flatnonzero(mask).tolist())))
     return pc.replace_with_mask(quoted, mask, escaped)
 
