@@ -26,7 +26,7 @@ x-standby: &standby
     init: { condition: service_completed_successfully }
   healthcheck:
     test: [CMD-SHELL, "find /dev/shm/health/* -newermt '-20 seconds' | grep -q ."]
-    interval: 5s
+    interval: 30s
     start_period: 60s
 
 services:

@@ -24,7 +24,8 @@ x-server: &server
     MRCLUSTER_HEALTH_DIR: /dev/shm/health
   healthcheck: &health
     test: [CMD-SHELL, "find /dev/shm/health/* -newermt '-20 seconds' | grep -q ."]
-    interval: 5s
+    # Docker starts a process in the container for each check, which costs more than an idle server.
+    interval: 30s
     start_period: 60s
 
 x-node: &node

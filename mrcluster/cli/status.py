@@ -3,6 +3,7 @@ from contextlib import closing
 
 import click
 
+from mrcluster.client.wording import columns
 from mrcluster.launch import connection
 from mrcluster.launch.survey import REFUSING, RUNNING, Process, Survey
 from pyhdfs_lite.rpc import STANDBY
@@ -52,11 +53,6 @@ def _row(process: Process) -> dict[str, object]:
 
 
 def _print_table(rows: list[dict[str, object]]) -> None:
-    columns = [
-        [key.upper(), *(str(row[key] or "-") for row in rows)]
-        for key in ("role", "node", "state", "address", "pid")
-        if any(row[key] for row in rows)
-    ]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    for line in zip(*padded, strict=True):
-        click.echo("  ".join(line).rstrip())
+    keys = [k for k in ("role", "node", "state", "address", "pid") if any(row[k] for row in rows)]
+    cells = [[row[key] or "-" for key in keys] for row in rows]
+    click.echo(columns([[key.upper() for key in keys], *cells]))

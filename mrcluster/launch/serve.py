@@ -20,7 +20,8 @@ from pyhdfs_lite.errors import ClusterError, SettingsError
 from pyhdfs_lite.settings import Settings
 
 log = logging.getLogger(__name__)
-HEALTH_INTERVAL_S = 5
+HEALTH_INTERVAL_S, HEALTH_TIMEOUT_S = 10, 5
+"""Together less than the 20 s after which the checks in deploy/ take a file for stale."""
 
 
 def default_listen(role: str, settings: Settings) -> str:
@@ -66,7 +67,7 @@ def _show_health(role: str, address: str, credentials: Credentials, folder: Path
     folder.mkdir(parents=True, exist_ok=True)
     while True:
         with contextlib.suppress(ClusterError):
-            roles.ping(role, address, credentials, HEALTH_INTERVAL_S)
+            roles.ping(role, address, credentials, HEALTH_TIMEOUT_S)
             (folder / role).touch()
         time.sleep(HEALTH_INTERVAL_S)
 

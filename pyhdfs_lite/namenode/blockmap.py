@@ -162,6 +162,8 @@ class BlockMap:
 
     def removed(self, node: Node, block_id: bytes) -> None:
         node.deleting.pop(block_id, None)
+        if not node.deleting:  # Until it is cleared, a dict keeps its size, and is slow to walk.
+            node.deleting.clear()
         node.unknown.pop(block_id, None)
         if block := self.blocks.get(block_id):
             self._drop(node, block)

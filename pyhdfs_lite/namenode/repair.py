@@ -40,6 +40,8 @@ class Repair:
         self._notice_shape(usable)
         for key in list(islice(changed, _EXAMINED_PER_STEP)):
             self._examine(changed.pop(key))
+        if not changed:
+            changed.clear()  # Gives back its room, which every step would walk.
         # A node that has yet to list its replicas may well hold the missing ones.
         awaited = any(not (node.session or node.dead or node.leaving) for node in nodes)
         if not awaited and any(self._queues):

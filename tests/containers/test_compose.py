@@ -62,22 +62,6 @@ def test_webhdfs_works_from_the_host_through_its_one_port(cluster, tmp_path):
     assert cluster.shell.dfs("cat", "/by-curl").stdout == "over HTTPS"
 
 
-def test_containers_are_healthy_unprivileged_and_open_to_loopback_alone(cluster):
-    def health():
-        return {cluster.container(s).attrs["State"]["Health"]["Status"] for s in SERVERS}
-
-    eventually(lambda: health() == {"healthy"}, pause_s=0.5)
-    published = []
-    for service in SERVERS:
-        assert cluster.execute(service, "id", "-u").strip() != "0"
-        published += [b["HostIp"] for bs in cluster.container(service).ports.values() for b in bs]
-    assert published == ["127.0.0.1"] * 3
-    report = cluster.shell.mrctl("doctor").stdout
-    assert "All 11 processes are running" in report
-    image = cluster.container("namenode").image.id
-    assert not cluster.docker.containers.run(image, "ls -A /etc/mrcluster", remove=True)
-
-
 def every_method():
     for proto in sorted((ROOT / "proto").rglob("*.proto")):
         name = ".".join(proto.relative_to(ROOT / "proto").with_suffix("").parts)
@@ -132,6 +116,22 @@ def test_no_secret_shows_in_a_log_an_error_or_a_command_line(cluster):
     for secret in (token, key.splitlines()[1]):
         assert not [text for text in seen if secret in text]
     assert not (cluster.settings.credentials_dir / "server.key").exists()
+
+
+def test_containers_are_healthy_unprivileged_and_open_to_loopback_alone(cluster):
+    def health():
+        return {cluster.container(s).attrs["State"]["Health"]["Status"] for s in SERVERS}
+
+    eventually(lambda: health() == {"healthy"}, pause_s=0.5)
+    published = []
+    for service in SERVERS:
+        assert cluster.execute(service, "id", "-u").strip() != "0"
+        published += [b["HostIp"] for bs in cluster.container(service).ports.values() for b in bs]
+    assert published == ["127.0.0.1"] * 3
+    report = cluster.shell.mrctl("doctor").stdout
+    assert "All 11 processes are running" in report
+    image = cluster.container("namenode").image.id
+    assert not cluster.docker.containers.run(image, "ls -A /etc/mrcluster", remove=True)
 
 
 def test_everything_is_there_after_down_and_up_on_new_addresses(cluster):
