@@ -24,16 +24,24 @@ def submit(
 
 
 def run(
-    job: Job, inputs: Inputs, output: FilePath, *, progress: bool = False, **options: Any
+    job: Job,
+    inputs: Inputs,
+    output: FilePath,
+    *,
+    local: bool | None = None,
+    progress: bool = False,
+    **options: Any,
 ) -> JobHandle:
     """Run a job to its end. An interrupt kills it."""
-    handle = submit(job, inputs, output, **options)
-    try:
-        with ProgressLine(enabled=progress) as line:
-            return handle.wait(line.show)
-    except KeyboardInterrupt:
-        handle.kill()
-        raise
+    with Site(local) as site:
+        site.warm_up()
+        handle = start(site, job, inputs, output, Options(**options))
+        try:
+            with ProgressLine(enabled=progress) as line:
+                return handle.wait(line.show)
+        except KeyboardInterrupt:
+            handle.kill()
+            raise
 
 
 def get_job(job_id: str | int, *, local: bool | None = None) -> JobHandle:

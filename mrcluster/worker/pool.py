@@ -1,6 +1,8 @@
 """A worker's idle task processes. One that has run a task belongs to that task's job for good."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mrcluster.worker.process import TaskProcess
@@ -17,22 +19,20 @@ class Pool:
         self._idle: dict[TaskProcess, str] = {}
         self._zygotes: dict[str, Zygote] = {}
         """For each job that has packages of its own."""
-        self.replenish()
-
-    def replenish(self) -> None:
-        with self._lock:
-            while len(self._spares) < self._wanted_spares:
-                self._spares.append(TaskProcess(self._zygote))
+        self._replenish()
 
     def take(self, job_id: str, packages: Path | None) -> TaskProcess:
         while process := self._take_waiting(job_id, fresh_too=not packages):
             if process.is_usable():
+                self._replenish()
                 return process
             process.close()
         with self._lock:
             if packages and job_id not in self._zygotes:
                 self._zygotes[job_id] = self._zygote.with_packages(packages)
-            return TaskProcess(self._zygotes.get(job_id, self._zygote))
+            process = TaskProcess(self._zygotes.get(job_id, self._zygote))
+        self._replenish()
+        return process
 
     def give_back(self, job_id: str, process: TaskProcess) -> None:
         with self._lock:
@@ -43,15 +43,22 @@ class Pool:
             del self._idle[oldest]
         oldest.close()
 
-    def end_job(self, job_id: str) -> None:
+    @contextmanager
+    def ending(self, job_id: str) -> Iterator[None]:
+        """Kill a job's processes, and after the block, wait while the system takes them apart."""
         with self._lock:
             ending = [process for process, owner in self._idle.items() if owner == job_id]
             for process in ending:
                 del self._idle[process]
             zygote = self._zygotes.pop(job_id, None)
-        _close(ending)
-        if zygote:
-            zygote.close()
+        for process in ending:
+            process.kill()
+        try:
+            yield
+        finally:
+            _close(ending)
+            if zygote:
+                zygote.close()
 
     def close(self) -> None:
         """Call this when every job has ended."""
@@ -68,6 +75,11 @@ class Pool:
                     del self._idle[process]
                     return process
             return self._spares.pop(0) if fresh_too and self._spares else None
+
+    def _replenish(self) -> None:
+        with self._lock:
+            while len(self._spares) < self._wanted_spares:
+                self._spares.append(TaskProcess(self._zygote))
 
 
 def _close(processes: list[TaskProcess]) -> None:

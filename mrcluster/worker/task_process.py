@@ -24,14 +24,19 @@ from mrcluster.worker import channel
 from mrcluster.worker.files import Files, LocalFiles, StoreFiles
 
 PROGRESS_EVERY_S = 0.2
+_FORMAT_MODULES = ("csv", "jsonl", "parquet")
 _STORE_MODULES = ("client", "reader", "upload", "writer")
 
 
 def preload(node: str) -> None:
     """Import what every task will need. This runs before the fork, so it must start nothing."""
     import_module("numpy.ma")  # Arrow would, at its first conversion.
-    if node:
-        import_module("yaml")
+    import_module("mrcluster.formats.text")
+    if node:  # A worker's zygote has time to spare, and serves many jobs.
+        for name in ("yaml", "dateutil.relativedelta"):
+            import_module(name)
+        for name in _FORMAT_MODULES:
+            import_module(f"mrcluster.formats.{name}")
         for name in _STORE_MODULES:
             import_module(f"pyhdfs_lite.client.{name}")
 

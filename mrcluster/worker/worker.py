@@ -156,13 +156,12 @@ class Worker:
     def _remove(self, job: OpenJob) -> None:
         with self._changed:
             self._changed.wait_for(lambda: all(each.job is not job for each in self._unclean))
-        self._pool.end_job(job.id)
-        job.remove()
-        with self._changed:
-            del self._jobs[job.id]
-            self._send(Report(closed=job.id))
-            self._changed.notify_all()
-        self._pool.replenish()
+        with self._pool.ending(job.id):
+            job.remove()
+            with self._changed:
+                del self._jobs[job.id]
+                self._send(Report(closed=job.id))
+                self._changed.notify_all()
 
     def _beat(self) -> None:
         while not self._closed:
