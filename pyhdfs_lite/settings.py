@@ -16,6 +16,7 @@ from typing import Any, NewType, TypeVar, get_args, get_origin, get_type_hints
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.disk import write_private
 from pyhdfs_lite.errors import InvalidRequestError, SettingsError
+from pyhdfs_lite.home import SETTINGS_FILE, default_home
 
 T = TypeVar("T")
 Size = NewType("Size", int)
@@ -78,13 +79,13 @@ class Settings:
     def load(cls, home: Path | None = None, defines: Mapping[str, str] | None = None) -> "Settings":
         """Read the file, if there is one. Every key of `defines` must be a store setting."""
         home = home or default_home()
-        settings = cls(home, document=_read(home / "settings.yaml"))
+        settings = cls(home, document=_read(home / SETTINGS_FILE))
         store = define(settings.section("store", StoreSettings), "store", defines or {})
         return replace(settings, store=store)
 
     @property
     def path(self) -> Path:
-        return self.home / "settings.yaml"
+        return self.home / SETTINGS_FILE
 
     @property
     def credentials_dir(self) -> Path:
@@ -115,14 +116,6 @@ class Settings:
         document = {key: value for key, value in merged.items() if value is not None}
         write_private(self.path, yaml.safe_dump(document, sort_keys=False).encode())
         return self.load(self.home)
-
-
-def default_home() -> Path:
-    if named := os.environ.get("MRCLUSTER_HOME"):
-        return Path(named).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_data_path("mrcluster")
 
 
 def parse_defines(arguments: Iterable[str]) -> dict[str, str]:

@@ -1,52 +1,37 @@
-"""`mrctl`. Each command is a module of this package, imported only when it runs."""
+"""The ways into `mrctl`. They import nothing until an embedded run's zygote is on its way."""
 
+import os
+import sys
 from typing import TYPE_CHECKING, NoReturn
 
-import click
-
-from pyhdfs_lite import console
+from pyhdfs_lite.home import SETTINGS_FILE, default_home
 
 if TYPE_CHECKING:
     from mrcluster.api.job import Job
 
-COMMANDS = {
-    "submit": "Run a job, on the cluster or on this machine.",
-    "streaming": "Run a Hadoop Streaming job, with its own flags.",
-    "check": "Try a job on a sample and look for mistakes.",
-    "jobs": "List jobs.",
-    "job": "Show a job's tasks, attempts and counters.",
-    "logs": "Print what a job's tasks logged.",
-    "kill": "End a job.",
-    "replay": "Run a job's failing record again, on this machine.",
-    "demo": "Count words on a throw-away cluster.",
-    "up": "Start a cluster on this machine, in the background.",
-    "down": "Stop the local cluster and keep its data.",
-    "status": "Show the cluster's processes.",
-    "ui": "Open the cluster's web page, signed in.",
-    "env": "Print the `export` lines that other tools need.",
-    "doctor": "Check what usually goes wrong, and say how to fix it.",
-    "connect": "Use a cluster that runs in Docker or on other machines.",
-    "init": "Write the settings and credentials of a new cluster.",
-    "serve": "Run one part of a cluster in the foreground.",
-}
-_GUESSES = {"run": "submit", "start": "up", "stop": "down", "list": "jobs", "cancel": "kill"}
-
-mrctl = click.version_option(package_name="mrcluster", message="%(package)s %(version)s")(
-    console.LazyGroup(
-        "mrctl",
-        {name: (f"{__name__}.{name}:command", text) for name, text in COMMANDS.items()},
-        hints=_GUESSES,
-        help="Run MapReduce jobs, and the clusters that they run on. Files are managed by `dfs`.",
-    )
-)
-
 
 def main() -> NoReturn:
+    if sys.argv[1:2] in (["submit"], ["streaming"]):
+        _head_start()
+    from mrcluster.cli.commands import mrctl
+    from pyhdfs_lite import console
+
     console.main(mrctl)
 
 
 def job_main(job: "Job") -> NoReturn:
     """The command line of a job file that is run as a script."""
+    _head_start()
     from mrcluster.cli.submit import job_command
+    from pyhdfs_lite import console
 
     console.run(job_command(job))
+
+
+def _head_start() -> None:
+    """If the job looks set to run embedded, let its zygote import while this process does."""
+    home = default_home()
+    if os.name != "nt" and ("--local" in sys.argv or not os.path.exists(home / SETTINGS_FILE)):
+        from mrcluster.launch.embedded_zygote import head_start
+
+        head_start(home)

@@ -1,7 +1,7 @@
 import click
 
 from mrcluster.launch.local import LocalCluster
-from pyhdfs_lite.settings import default_home
+from pyhdfs_lite.home import default_home
 
 
 @click.command("down")

@@ -3,7 +3,7 @@ import click
 from mrcluster.cli.cluster_options import cluster_settings, mention_previous
 from mrcluster.launch.local import LocalCluster
 from mrcluster.launch.options import MAX_LOCAL_NODES, MAX_STANDBYS
-from pyhdfs_lite.settings import default_home
+from pyhdfs_lite.home import default_home
 
 
 @click.command("up")

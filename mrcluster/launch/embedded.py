@@ -16,9 +16,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mrcluster.launch import embedded_zygote
 from mrcluster.worker.zygote import Zygote, remove_folder
 from pyhdfs_lite.disk import lock_folder
-from pyhdfs_lite.settings import default_home
+from pyhdfs_lite.home import default_home
 
 if TYPE_CHECKING:
     from mrcluster.coordinator.coordinator import Coordinator
@@ -38,21 +39,22 @@ class EmbeddedEngine:
 
     def __init__(self, home: Path | None = None, *, slots: int | None = None) -> None:
         self._home, self._slots = (home or default_home()).absolute(), slots
-        self._folder = self._home / "embedded" / "runs" / os.urandom(8).hex()
         self._lock, self._stack, self._pid = threading.RLock(), ExitStack(), os.getpid()
-        self._zygote: Zygote | None = None
+        self._zygote = self._stack.enter_context(embedded_zygote.borrowed(self._home))
+        self._folder = self._zygote.new_folder()
+        self._has_folder = False
         self._parts: Parts | None = None
         atexit.register(self.close)
 
     def warm_up(self) -> Zygote:
         """Start importing what tasks need, in the background."""
         with self._lock:
-            if not self._zygote:
+            zygote = self._zygote.started()
+            if not self._has_folder:
                 self._stack.enter_context(lock_folder(self._folder))
                 self._stack.callback(remove_folder, self._folder)
-                self._zygote = Zygote(self._folder)
-                self._stack.callback(self._zygote.close)
-            return self._zygote
+                self._has_folder = True
+            return zygote
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -60,7 +62,7 @@ class EmbeddedEngine:
             with self._lock, self._stack:
                 if self._parts:
                     self._parts.close()
-                self._parts = self._zygote = None
+                self._parts = None
 
     def submit(self, submission: Submission) -> JobStatus:
         with self._lock:

@@ -16,6 +16,7 @@ from typing import NamedTuple, Protocol
 
 from mrcluster.proto.job_pb2 import WorkerInfo
 from mrcluster.proto.worker_pb2 import Assignment, Sources
+from mrcluster.task.mapfile import CorruptRunError, extents
 
 
 class Source(NamedTuple):
@@ -149,8 +150,6 @@ class Gatherer:
     def _complete(
         self, partition: Partition, sources: Mapping[int, Source]
     ) -> Iterator[Assignment.Run]:
-        from mrcluster.task.mapfile import CorruptRunError, extents
-
         ordered = [sources[index] for index in sorted(sources)]
         self._copy(partition, ordered)
         for source in ordered:

@@ -61,12 +61,11 @@ class Pool:
                 zygote.close()
 
     def close(self) -> None:
-        """Call this when every job has ended."""
+        """Call this when every job has ended. The zygote is left to its owner."""
         with self._lock:
             self._wanted_spares = 0
             _close(self._spares)
             self._spares.clear()
-            self._zygote.close()
 
     def _take_waiting(self, job_id: str, fresh_too: bool) -> TaskProcess | None:
         with self._lock:

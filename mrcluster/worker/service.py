@@ -62,6 +62,7 @@ class WorkerServer:
             fetcher = shuffle.ShuffleFetcher(info, credentials, engine.direct_reads)
             stack.callback(fetcher.close)
             zygote = Zygote(folder, node, {"MRCLUSTER_HOME": str(settings.home.absolute())})
+            stack.callback(zygote.close)
             pool = Pool(zygote, info.slots, min(info.slots, MAX_SPARES))
             site = Site(folder, data_dir / "environments", self._get_code, fetcher)
             self._worker = stack.enter_context(closing(Worker(info, site, pool)))

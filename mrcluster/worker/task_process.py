@@ -31,7 +31,8 @@ _STORE_MODULES = ("client", "reader", "upload", "writer")
 def preload(node: str) -> None:
     """Import what every task will need. This runs before the fork, so it must start nothing."""
     import_module("numpy.ma")  # Arrow would, at its first conversion.
-    import_module("mrcluster.formats.text")
+    for name in ("api.reducers", "formats.text"):
+        import_module(f"mrcluster.{name}")
     if node:  # A worker's zygote has time to spare, and serves many jobs.
         for name in ("yaml", "dateutil.relativedelta"):
             import_module(name)

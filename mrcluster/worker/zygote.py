@@ -8,6 +8,7 @@ and removes the owner's folder, so even `kill -9` leaves nothing behind.
 This module imports little, so that an embedded run can start a zygote before anything else.
 """
 
+import gc
 import os
 import select
 import signal
@@ -22,8 +23,8 @@ ALSO_REMOVE = "also-remove"
 """In the owner's folder: symbolic links to further folders that must not outlive the owner."""
 
 _BOOT = (
-    "import sys; sys.path[:] = sys.argv[5:]; from mrcluster.worker.zygote import serve; "
-    "serve(int(sys.argv[1]), *sys.argv[2:5])"
+    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[5:]; "
+    "from mrcluster.worker.zygote import serve; serve(int(sys.argv[1]), *sys.argv[2:5])"
 )
 # Tasks run side by side, one to a core, and threads that a library starts would not survive a fork.
 _DEFAULTS = {
@@ -39,7 +40,8 @@ _DEFAULTS = {
 class Zygote:
     """The owner's handle. It is not thread-safe.
 
-    With a `node`, tasks use the store. Without, they use local files.
+    With a `node`, tasks use the store. Without, they use local files. The owner's folders are
+    those whose names begin with that of `folder`.
     """
 
     def __init__(
@@ -93,9 +95,6 @@ class Zygote:
 
 
 def serve(descriptor: int, folder: str, node: str, packages: str) -> None:
-    import gc
-
-    gc.disable()
     owner = socket.socket(fileno=os.dup(descriptor))  # `select` takes only low numbers.
     os.close(descriptor)
     if packages:
@@ -135,8 +134,8 @@ def serve(descriptor: int, folder: str, node: str, packages: str) -> None:
     for pid in children:
         kill_group(pid)
     _reap(children, 0)
-    if folder:
-        remove_folder(Path(folder))
+    for left in Path(folder).parent.glob(f"{Path(folder).name}*") if folder else ():
+        remove_folder(left)
     os._exit(0)
 
 

@@ -6,7 +6,7 @@ import click
 import pytest
 
 import mrcluster
-from mrcluster.cli import mrctl
+from mrcluster.cli.commands import mrctl
 from pyhdfs_lite import console
 
 

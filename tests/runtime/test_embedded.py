@@ -52,6 +52,27 @@ print({"grpc", "pyarrow"} & set(sys.modules))
     assert not list(tmp_path.glob("home/embedded/runs/*"))
 
 
+def test_later_runs_share_a_zygote_unless_the_environment_has_changed(tmp_path):
+    rest = """
+import os
+place.engine.close()
+source = "job = Job(mapper=lambda k, v: [(os.getppid(), os.environ['MOOD'])])"
+for mood in ("calm", "calm", "cross"):
+    os.environ["MOOD"] = mood
+    place.engine = EmbeddedEngine(folder / "home")
+    run = Run(place, source, "a")
+    run.succeeds()
+    print(run.parts()["part-m-00000"].decode(), end="")
+    place.engine.close()
+    assert not os.listdir(folder / "home/embedded/runs")
+"""
+    _, *lines = start_script(tmp_path, rest).communicate()[0].splitlines()
+    zygotes, moods = zip(*map(str.split, lines), strict=True)
+    assert moods == ("calm", "calm", "cross")
+    assert zygotes[0] == zygotes[1] != zygotes[2]
+    assert not any(psutil.pid_exists(int(pid)) for pid in zygotes)
+
+
 def test_tasks_inherit_neither_threads_nor_grpc_nor_a_hash_seed(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "7")
     rest = """
