@@ -15,7 +15,7 @@ import click
 
 from mrcluster.client.loading import use_requirements
 from mrcluster.client.site import Site
-from mrcluster.formats.local import local_input
+from mrcluster.formats.local import local_input, open_local
 from mrcluster.job.errors import JobFailedError
 from mrcluster.proto import task_pb2 as pb
 from mrcluster.proto.job_pb2 import FailedTask
@@ -85,6 +85,8 @@ class Replay:
 
     def _environment(self, step: int, runs: Sequence[Run]) -> TaskEnvironment:
         def open_stored(file: pb.InputFile) -> BinaryIO:
+            if file.HasField("original"):
+                return open_local(pb.InputFile(name=file.name, size=file.size, local=file.original))
             return cast(BinaryIO, self._site.store.open_id(file.store_id, file.size, file.name))
 
         def create_output(name: str) -> BinaryIO:

@@ -143,4 +143,5 @@ def _copy_in(
         for number, file in enumerate(files)
     )
     for file, copy in zip(files, copies, strict=True):
+        file.original.CopyFrom(file.local)
         file.store_id, file.size = copy.id, copy.size

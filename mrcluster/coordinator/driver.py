@@ -144,9 +144,7 @@ class Driver:
             if isinstance(save.message, Attempt):
                 _log_attempt(save.message)
         if rows or finished:
-            for job_id, folders in self._journal.write(rows, finished).items():
-                if folders:
-                    self._background(self._discard, effects.Discard(job_id, folders))
+            self._journal.write(rows, finished)
         with self.changed:
             for status in finished:
                 log.info("%s: %s", status.id, status.State.Name(status.state).lower())
@@ -222,7 +220,7 @@ class Driver:
             log.warning("Cannot look for abandoned staging: %s", error)
             return
         for owner, folder in stagings.items():
-            if owner not in self.unfinished and not self._journal.find_request(owner):
+            if (self._journal.find_request(owner) or owner) not in self.unfinished:
                 self._discard(effects.Discard(owner, [folder]))
 
 

@@ -77,6 +77,5 @@ class Ending:
             self.is_over |= now >= self._deadline
         elif not self._committing and (not self._closing or now >= self._deadline):
             self._discarding, self._deadline = True, now + PATIENCE_S
-            # A replay needs the input of the task that failed.
-            temporary = () if self.verdict.failed_attempt else self._job.submission.temporary
-            self._effects.append(Discard(self._job.id, [self._job.staging, *temporary]))
+            job = self._job
+            self._effects.append(Discard(job.id, [job.staging, *job.submission.temporary]))

@@ -89,13 +89,13 @@ class Journal:
             self._db.run(_UPSERT, job_id, Record.CODE.value, 0, submission.code.SerializeToString())
         return saved
 
-    def write(self, rows: Sequence[Row], finished: Sequence[JobStatus]) -> dict[str, list[str]]:
-        """Store a batch. Returns the temporary folders of the jobs that left the history for it."""
+    def write(self, rows: Sequence[Row], finished: Sequence[JobStatus]) -> None:
         with self._lock, self._db.transaction():
             self._db.run_many(_UPSERT, rows)
             for status in finished:
                 self._finish(status)
-            return self._trim({status.id for status in finished}) if finished else {}
+            if finished:
+                self._trim({status.id for status in finished})
 
     def unfinished(self) -> list[Unfinished]:
         with self._lock:
@@ -159,16 +159,13 @@ class Journal:
         update = "UPDATE jobs SET ended = 1, size = ?, status = ? WHERE id = ?"
         self._db.run(update, size, body, status.id)
 
-    def _trim(self, just_ended: set[str]) -> dict[str, list[str]]:
-        dropped, total = {}, 0
+    def _trim(self, just_ended: set[str]) -> None:
+        total = 0
         ended = self._db.run("SELECT id, size FROM jobs WHERE ended = 1 ORDER BY number DESC")
         for place, (job_id, size) in enumerate(ended):
             total += size
             # The newest stays whatever its size, so that its number is never given out again.
             over = place >= self._max_jobs or (place and total > self._max_bytes)
             if over and job_id not in just_ended:
-                submission = Submission.FromString(self.record(job_id, Record.SUBMISSION) or b"")
-                dropped[job_id] = list(submission.temporary)
                 self._db.run("DELETE FROM job_records WHERE job_id = ?", job_id)
                 self._db.run("DELETE FROM jobs WHERE id = ?", job_id)
-        return dropped

@@ -102,15 +102,14 @@ def test_the_largest_job_fits_into_a_message():
     assert MAX_JOB_BYTES + (8 << 20) <= MAX_MESSAGE_BYTES
 
 
-def test_the_history_is_bounded_in_bytes_and_lets_go_of_copied_input():
-    journal, dropped, ids = Journal(Database(None), max_jobs=10, max_bytes=2500), {}, []
+def test_the_history_is_bounded_in_bytes():
+    journal, ids = Journal(Database(None), max_jobs=10, max_bytes=2500), []
     for name in "abcd":
-        job = journal.admit(Submission(request_id=name, temporary=[name]), "", str, 0)
+        job = journal.admit(Submission(request_id=name), "", str, 0)
         ids.append(job.id)
         status = JobStatus(id=job.id, state=JobStatus.FAILED, failed_attempt="any")
-        dropped |= journal.write([Row(job.id, Record.LOG, 0, bytes(1000))], [status])
+        journal.write([Row(job.id, Record.LOG, 0, bytes(1000))], [status])
     assert [status.id for status in journal.statuses(0)] == ids[:1:-1]
-    assert dropped == {ids[0]: ["a"], ids[1]: ["b"]}
     assert journal.record(ids[0], Record.LOG) is None
 
 

@@ -68,6 +68,16 @@ def test_local_paths_are_copied_in_and_out_and_nothing_is_left(mr_cluster):
     assert parts("deep/out") == "Bye\t1\nHello\t1\nWorld\t2\n"
 
 
+def test_a_failed_job_keeps_no_copy_of_local_input_and_is_replayed_from_the_original(mr_cluster):
+    before = stored_files(mr_cluster)
+    write({"bad.py": "from mrcluster import Job\njob = Job(mapper=lambda k, v: [(int(v), 1)])"})
+    command = refused("submit", "bad.py", "./input/1.txt", "/out").partition("here: mrctl ")[2]
+    wait_for(lambda: stored_files(mr_cluster) <= before)
+    assert "1.txt:1: " in refused(*command.split()[:2])
+    write({"input/1.txt": "1\n"})
+    assert "changed after the job was submitted" in refused(*command.split()[:2])
+
+
 def test_an_output_that_cannot_be_copied_out_stays_in_the_store(mr_cluster):
     process, _ = start_gated("./input/1.txt", "./out", "--json")
     write({"out/mine.txt": "mine", "open": ""})
