@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 FAILURES_BEFORE_REST = 3
 REST_S = 60.0
 LOST_WORKERS_SHOWN = 100
+BUSY_S = 0.75
+"""How long a machine's cores count as busy after its first launch, or a heartbeat that says so."""
 
 
 @dataclass(eq=False)
@@ -51,6 +53,7 @@ class Fleet:
         self.store_nodes: frozenset[str] = frozenset()
         self._by_node: defaultdict[str, dict[Worker, None]] = defaultdict(dict)
         self._running_by_machine: Counter[str] = Counter()
+        self._busy_until: dict[str, float] = {}
         self._resting: dict[Worker, None] = {}
         self._lost: OrderedDict[str, WorkerStatus] = OrderedDict()
 
@@ -81,6 +84,7 @@ class Fleet:
             self._refile(worker)
             if not self._by_node[worker.node]:
                 del self._by_node[worker.node]
+                self._busy_until.pop(worker.info.machine, None)
                 self._lost[worker.node] = worker.status(WorkerStatus.LOST)
             if len(self._lost) > LOST_WORKERS_SHOWN:
                 self._lost.popitem(last=False)
@@ -90,6 +94,8 @@ class Fleet:
         worker.running[attempt] = None
         worker.used_mb += attempt.task.phase.memory_mb
         if worker.id in self.live:
+            if not self._running_by_machine[worker.info.machine]:
+                self.note_busy(worker, attempt.record.started_at)
             self._running_by_machine[worker.info.machine] += 1
             self._refile(worker)
 
@@ -132,6 +138,22 @@ class Fleet:
 
     def working(self) -> Iterator[Worker]:
         return (each for each in self.live.values() if each not in self._resting)
+
+    def note_busy(self, worker: Worker, now: float) -> None:
+        self._busy_until[worker.info.machine] = now + BUSY_S
+
+    def is_crowded(self, worker: Worker, waiting: int, now: float) -> bool:
+        """Whether one more map here would only fight others for a core, its cache and memory.
+
+        Nodes that share a machine may have more slots than it has cores. Those are used when tasks
+        leave cores idle, and for the last maps, so that all cores finish together.
+        """
+        info = worker.info
+        return (
+            waiting >= info.cores >= info.slots
+            and self.should_leave_remote_input(worker)
+            and now < self._busy_until.get(info.machine, 0)
+        )
 
     def should_leave_remote_input(self, worker: Worker) -> bool:
         """Whether a map gains nothing by moving to this worker from the datanode that holds it.

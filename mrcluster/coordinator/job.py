@@ -25,6 +25,8 @@ from mrcluster.proto.worker_pb2 import Launch, Order, Outcome
 LOCALITY_WAIT_S = 1.0
 QUICK_FAILURE_S = 10.0
 """An exception in the job's code gets a second try if the first took no longer than this."""
+SEARCH_S = 60.0
+"""How long one worker after another may try to install the packages, while none has succeeded."""
 BAD_RECORDS_FOLDER = "_bad/"
 
 
@@ -192,7 +194,12 @@ class Job:
             return
         if outcome.unfit:
             self._unfit.add(attempt.worker.id)
-            if self._fleet.has_any_besides(self._unfit):
+            hopeless = (
+                not self.steps[0].plan
+                and len(self._unfit) >= task.phase.max_attempts
+                and now - task.attempts[0].record.started_at > SEARCH_S
+            )
+            if not hopeless and self._fleet.has_any_besides(self._unfit):
                 self.ledger.settle(attempt, KILLED, failure, now)
                 return
         self.ledger.settle(attempt, FAILED, failure, now)

@@ -14,6 +14,8 @@ from mrcluster.coordinator.fleet import Fleet, Worker
 if TYPE_CHECKING:
     from mrcluster.coordinator.tasks import Task
 
+HEAVY_BYTES = 1 << 20
+"""A map with less input spends its time waiting for calls, and crowds nobody."""
 Choice: TypeAlias = "tuple[Task, Worker] | None"
 
 
@@ -31,6 +33,7 @@ class Queue:
         self._by_node: defaultdict[str, deque[Task]] = defaultdict(deque)
         self._homeless: deque[Task] = deque()
         self._candidates: OrderedDict[Worker, None] = OrderedDict()
+        self._crowded: dict[Worker, None] = {}
         self._passed_over_at: float | None = None
 
     def __len__(self) -> int:
@@ -67,13 +70,17 @@ class Queue:
         self._candidates[worker] = None
         self._candidates.move_to_end(worker, last=False)
 
-    def choose(self, slow: Collection[Worker], now: float) -> Choice:
+    def choose(self, slow: Collection[Worker], urgent: bool, now: float) -> Choice:
+        """An `urgent` task does not wait for a core."""
         for task in self._picky:
             if worker := self._place(task, self._fleet.free, self._shunned(task)):
                 return task, worker
         if not self._waiting:
             return None
-        return self._choose_local(() if self._wait_s else slow) or self._choose_remote(slow, now)
+        self._candidates.update(self._crowded)
+        self._crowded.clear()
+        local = self._choose_local(() if self._wait_s else slow, urgent, now)
+        return local or self._choose_remote(slow, now)
 
     def borrow(self) -> Choice:
         """Choose a worker to run one task more than it has slots."""
@@ -95,7 +102,7 @@ class Queue:
             return self._near(task, self._fleet.free, shunned)
         return self._first(self._fleet.free, shunned)
 
-    def _choose_local(self, passed_over: Collection[Worker]) -> Choice:
+    def _choose_local(self, passed_over: Collection[Worker], urgent: bool, now: float) -> Choice:
         while self._candidates:
             worker = next(iter(self._candidates))
             fits = worker in self._fleet.free and self._fits(worker)
@@ -104,10 +111,14 @@ class Queue:
                 and worker not in passed_over
                 and (task := self._head(self._by_node.get(worker.node)))
             ):
-                self._candidates.move_to_end(worker)
-                if len(self._fleet.free) == 1:  # Nobody is idle, so waiting costs nothing.
-                    self._passed_over_at = None
-                return task, worker
+                heavy = task.size >= HEAVY_BYTES and not urgent
+                if heavy and self._fleet.is_crowded(worker, len(self), now):
+                    self._crowded[worker] = None
+                else:
+                    self._candidates.move_to_end(worker)
+                    if len(self._fleet.free) == 1:  # Nobody is idle, so waiting costs nothing.
+                        self._passed_over_at = None
+                    return task, worker
             del self._candidates[worker]
         return None
 

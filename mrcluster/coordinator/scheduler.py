@@ -109,7 +109,7 @@ class Scheduler:
         while hungry and (fleet.free or fleet.full):
             job = min(hungry, key=lambda job: len(job.ledger.running))
             queue = hungry[job]
-            choice = queue.choose(job.slow, now) if fleet.free else None
+            choice = queue.choose(job.slow, not job.ledger.running, now) if fleet.free else None
             if not choice and not job.ledger.running:
                 choice = queue.borrow()
             if choice:
@@ -140,6 +140,8 @@ class Scheduler:
             self._still_wanted(worker, attempt_id)
 
     def _heartbeat(self, worker: Worker, heartbeat: Heartbeat, now: float) -> None:
+        if heartbeat.cores_busy:
+            self.fleet.note_busy(worker, now)
         for entry in heartbeat.attempts:
             if attempt := self._still_wanted(worker, entry.attempt_id):
                 if entry.progress.ticks != attempt.record.progress.ticks:

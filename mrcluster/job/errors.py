@@ -20,6 +20,10 @@ class JobDefinitionError(MRClusterError):
     """The job can't be loaded, or its parts don't fit together."""
 
 
+class InstallError(JobDefinitionError):
+    """The job's packages can't be installed here. Another machine may have better luck."""
+
+
 class InputError(MRClusterError):
     """An input is missing or can't be read."""
 

@@ -26,7 +26,7 @@ from mrcluster.proto import job_pb2 as mrcluster_dot_proto_dot_job__pb2
 from mrcluster.proto import task_pb2 as mrcluster_dot_proto_dot_task__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmrcluster/proto/worker.proto\x12\x0cmrcluster.v1\x1a\x19mrcluster/proto/job.proto\x1a\x1amrcluster/proto/task.proto\"\xa0\x01\n\x06Report\x12$\n\x05hello\x18\x01 \x01(\x0b\x32\x13.mrcluster.v1.HelloH\x00\x12,\n\theartbeat\x18\x02 \x01(\x0b\x32\x17.mrcluster.v1.HeartbeatH\x00\x12(\n\x07outcome\x18\x03 \x01(\x0b\x32\x15.mrcluster.v1.OutcomeH\x00\x12\x10\n\x06\x63losed\x18\x04 \x01(\tH\x00\x42\x06\n\x04what\"w\n\x05Hello\x12&\n\x04info\x18\x01 \x01(\x0b\x32\x18.mrcluster.v1.WorkerInfo\x12\x0c\n\x04jobs\x18\x02 \x03(\t\x12\x0f\n\x07running\x18\x03 \x03(\t\x12\'\n\x08outcomes\x18\x04 \x03(\x0b\x32\x15.mrcluster.v1.Outcome\"\xaa\x01\n\tHeartbeat\x12/\n\x08\x61ttempts\x18\x01 \x03(\x0b\x32\x1d.mrcluster.v1.Heartbeat.Entry\x1al\n\x05\x45ntry\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12(\n\x08progress\x18\x02 \x01(\x0b\x32\x16.mrcluster.v1.Progress\x12\x13\n\x0binput_bytes\x18\x03 \x01(\x04\x12\x10\n\x08log_tail\x18\x04 \x01(\x0c\"\xbc\x01\n\x07Outcome\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12(\n\x06result\x18\x02 \x01(\x0b\x32\x18.mrcluster.v1.TaskResult\x12&\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x17.mrcluster.v1.InputFile\x12\x13\n\x0binput_bytes\x18\x04 \x01(\x04\x12\x0b\n\x03log\x18\x05 \x01(\x0c\x12\x1a\n\x12source_unreachable\x18\x06 \x01(\x08\x12\r\n\x05unfit\x18\x07 \x01(\x08\"\xb5\x01\n\x05Order\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x11\n\x07welcome\x18\x02 \x01(\x01H\x00\x12&\n\x06launch\x18\x03 \x01(\x0b\x32\x14.mrcluster.v1.LaunchH\x00\x12\x0e\n\x04kill\x18\x04 \x01(\tH\x00\x12(\n\x07sources\x18\x05 \x01(\x0b\x32\x15.mrcluster.v1.SourcesH\x00\x12\x0f\n\x05\x63lose\x18\x06 \x01(\x08H\x00\x12\x0e\n\x04step\x18\x07 \x01(\rH\x00\x42\x06\n\x04what\"a\n\x06Launch\x12 \n\x04task\x18\x01 \x01(\x0b\x32\x12.mrcluster.v1.Task\x12\x11\n\tmemory_mb\x18\x02 \x01(\x04\x12\x11\n\ttimeout_s\x18\x03 \x01(\x01\x12\x0f\n\x07staging\x18\x04 \x01(\t\"\xd2\x01\n\x07Sources\x12\x0c\n\x04step\x18\x01 \x01(\r\x12)\n\x07workers\x18\x02 \x03(\x0b\x32\x18.mrcluster.v1.WorkerInfo\x12,\n\x07\x65ntries\x18\x03 \x03(\x0b\x32\x1b.mrcluster.v1.Sources.Entry\x12\x10\n\x08prefetch\x18\x04 \x03(\r\x1aN\n\x05\x45ntry\x12\x11\n\tmap_index\x18\x01 \x01(\r\x12\x12\n\nattempt_id\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\x0c\x12\x0e\n\x06worker\x18\x04 \x01(\r\"\xee\x01\n\nAssignment\x12 \n\x04task\x18\x01 \x01(\x0b\x32\x12.mrcluster.v1.Task\x12\x10\n\x08\x63ode_dir\x18\x02 \x01(\t\x12\x13\n\x0bscratch_dir\x18\x03 \x01(\t\x12\x12\n\nmap_output\x18\x04 \x01(\t\x12\x0f\n\x07staging\x18\x05 \x01(\t\x12*\n\x04runs\x18\x06 \x03(\x0b\x32\x1c.mrcluster.v1.Assignment.Run\x1a\x46\n\x03Run\x12\x11\n\tmap_index\x18\x01 \x01(\r\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0e\n\x06length\x18\x04 \x01(\x04\"f\n\x06Update\x12*\n\x08progress\x18\x01 \x01(\x0b\x32\x16.mrcluster.v1.ProgressH\x00\x12(\n\x07outcome\x18\x02 \x01(\x0b\x32\x15.mrcluster.v1.OutcomeH\x00\x42\x06\n\x04whatb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmrcluster/proto/worker.proto\x12\x0cmrcluster.v1\x1a\x19mrcluster/proto/job.proto\x1a\x1amrcluster/proto/task.proto\"\xa0\x01\n\x06Report\x12$\n\x05hello\x18\x01 \x01(\x0b\x32\x13.mrcluster.v1.HelloH\x00\x12,\n\theartbeat\x18\x02 \x01(\x0b\x32\x17.mrcluster.v1.HeartbeatH\x00\x12(\n\x07outcome\x18\x03 \x01(\x0b\x32\x15.mrcluster.v1.OutcomeH\x00\x12\x10\n\x06\x63losed\x18\x04 \x01(\tH\x00\x42\x06\n\x04what\"w\n\x05Hello\x12&\n\x04info\x18\x01 \x01(\x0b\x32\x18.mrcluster.v1.WorkerInfo\x12\x0c\n\x04jobs\x18\x02 \x03(\t\x12\x0f\n\x07running\x18\x03 \x03(\t\x12\'\n\x08outcomes\x18\x04 \x03(\x0b\x32\x15.mrcluster.v1.Outcome\"\xbe\x01\n\tHeartbeat\x12/\n\x08\x61ttempts\x18\x01 \x03(\x0b\x32\x1d.mrcluster.v1.Heartbeat.Entry\x12\x12\n\ncores_busy\x18\x02 \x01(\x08\x1al\n\x05\x45ntry\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12(\n\x08progress\x18\x02 \x01(\x0b\x32\x16.mrcluster.v1.Progress\x12\x13\n\x0binput_bytes\x18\x03 \x01(\x04\x12\x10\n\x08log_tail\x18\x04 \x01(\x0c\"\xbc\x01\n\x07Outcome\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12(\n\x06result\x18\x02 \x01(\x0b\x32\x18.mrcluster.v1.TaskResult\x12&\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x17.mrcluster.v1.InputFile\x12\x13\n\x0binput_bytes\x18\x04 \x01(\x04\x12\x0b\n\x03log\x18\x05 \x01(\x0c\x12\x1a\n\x12source_unreachable\x18\x06 \x01(\x08\x12\r\n\x05unfit\x18\x07 \x01(\x08\"\xb5\x01\n\x05Order\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x11\n\x07welcome\x18\x02 \x01(\x01H\x00\x12&\n\x06launch\x18\x03 \x01(\x0b\x32\x14.mrcluster.v1.LaunchH\x00\x12\x0e\n\x04kill\x18\x04 \x01(\tH\x00\x12(\n\x07sources\x18\x05 \x01(\x0b\x32\x15.mrcluster.v1.SourcesH\x00\x12\x0f\n\x05\x63lose\x18\x06 \x01(\x08H\x00\x12\x0e\n\x04step\x18\x07 \x01(\rH\x00\x42\x06\n\x04what\"a\n\x06Launch\x12 \n\x04task\x18\x01 \x01(\x0b\x32\x12.mrcluster.v1.Task\x12\x11\n\tmemory_mb\x18\x02 \x01(\x04\x12\x11\n\ttimeout_s\x18\x03 \x01(\x01\x12\x0f\n\x07staging\x18\x04 \x01(\t\"\xd2\x01\n\x07Sources\x12\x0c\n\x04step\x18\x01 \x01(\r\x12)\n\x07workers\x18\x02 \x03(\x0b\x32\x18.mrcluster.v1.WorkerInfo\x12,\n\x07\x65ntries\x18\x03 \x03(\x0b\x32\x1b.mrcluster.v1.Sources.Entry\x12\x10\n\x08prefetch\x18\x04 \x03(\r\x1aN\n\x05\x45ntry\x12\x11\n\tmap_index\x18\x01 \x01(\r\x12\x12\n\nattempt_id\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\x0c\x12\x0e\n\x06worker\x18\x04 \x01(\r\"\xee\x01\n\nAssignment\x12 \n\x04task\x18\x01 \x01(\x0b\x32\x12.mrcluster.v1.Task\x12\x10\n\x08\x63ode_dir\x18\x02 \x01(\t\x12\x13\n\x0bscratch_dir\x18\x03 \x01(\t\x12\x12\n\nmap_output\x18\x04 \x01(\t\x12\x0f\n\x07staging\x18\x05 \x01(\t\x12*\n\x04runs\x18\x06 \x03(\x0b\x32\x1c.mrcluster.v1.Assignment.Run\x1a\x46\n\x03Run\x12\x11\n\tmap_index\x18\x01 \x01(\r\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0e\n\x06length\x18\x04 \x01(\x04\"f\n\x06Update\x12*\n\x08progress\x18\x01 \x01(\x0b\x32\x16.mrcluster.v1.ProgressH\x00\x12(\n\x07outcome\x18\x02 \x01(\x0b\x32\x15.mrcluster.v1.OutcomeH\x00\x42\x06\n\x04whatb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,23 +38,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HELLO']._serialized_start=264
   _globals['_HELLO']._serialized_end=383
   _globals['_HEARTBEAT']._serialized_start=386
-  _globals['_HEARTBEAT']._serialized_end=556
-  _globals['_HEARTBEAT_ENTRY']._serialized_start=448
-  _globals['_HEARTBEAT_ENTRY']._serialized_end=556
-  _globals['_OUTCOME']._serialized_start=559
-  _globals['_OUTCOME']._serialized_end=747
-  _globals['_ORDER']._serialized_start=750
-  _globals['_ORDER']._serialized_end=931
-  _globals['_LAUNCH']._serialized_start=933
-  _globals['_LAUNCH']._serialized_end=1030
-  _globals['_SOURCES']._serialized_start=1033
-  _globals['_SOURCES']._serialized_end=1243
-  _globals['_SOURCES_ENTRY']._serialized_start=1165
-  _globals['_SOURCES_ENTRY']._serialized_end=1243
-  _globals['_ASSIGNMENT']._serialized_start=1246
-  _globals['_ASSIGNMENT']._serialized_end=1484
-  _globals['_ASSIGNMENT_RUN']._serialized_start=1414
-  _globals['_ASSIGNMENT_RUN']._serialized_end=1484
-  _globals['_UPDATE']._serialized_start=1486
-  _globals['_UPDATE']._serialized_end=1588
+  _globals['_HEARTBEAT']._serialized_end=576
+  _globals['_HEARTBEAT_ENTRY']._serialized_start=468
+  _globals['_HEARTBEAT_ENTRY']._serialized_end=576
+  _globals['_OUTCOME']._serialized_start=579
+  _globals['_OUTCOME']._serialized_end=767
+  _globals['_ORDER']._serialized_start=770
+  _globals['_ORDER']._serialized_end=951
+  _globals['_LAUNCH']._serialized_start=953
+  _globals['_LAUNCH']._serialized_end=1050
+  _globals['_SOURCES']._serialized_start=1053
+  _globals['_SOURCES']._serialized_end=1263
+  _globals['_SOURCES_ENTRY']._serialized_start=1185
+  _globals['_SOURCES_ENTRY']._serialized_end=1263
+  _globals['_ASSIGNMENT']._serialized_start=1266
+  _globals['_ASSIGNMENT']._serialized_end=1504
+  _globals['_ASSIGNMENT_RUN']._serialized_start=1434
+  _globals['_ASSIGNMENT_RUN']._serialized_end=1504
+  _globals['_UPDATE']._serialized_start=1506
+  _globals['_UPDATE']._serialized_end=1608
 # @@protoc_insertion_point(module_scope)

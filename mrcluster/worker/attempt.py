@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
 
-from mrcluster.job.errors import JobDefinitionError
+from mrcluster.job.errors import InstallError, JobDefinitionError
 from mrcluster.proto.task_pb2 import Failure, Progress, TaskResult
 from mrcluster.proto.worker_pb2 import Assignment, Heartbeat, Launch, Outcome
 from mrcluster.worker.gather import FetchError, map_output_path
@@ -74,6 +74,7 @@ class Attempt:
                 self._input = None
         except JobDefinitionError as error:
             outcome = _failed(Failure(kind=Failure.JOB, message=str(error)))
+            outcome.unfit = isinstance(error, InstallError)
         except ClusterError as error:
             outcome = _failed(Failure(message=f"The worker cannot set up the task. {error}"))
         except OSError as error:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from mrcluster.job.errors import JobDefinitionError
+from mrcluster.job.errors import InstallError, JobDefinitionError
 from mrcluster.proto.job_pb2 import Requirements
 from mrcluster.worker.zygote import kill_group
 from pyhdfs_lite.disk import make_private_folder
@@ -125,7 +125,7 @@ def _run_pip(requirements: Requirements, work: Path, cancelled: Callable[[], boo
         if pip.returncode == 0:
             return
     said = "\n".join(output.decode(errors="replace").strip().splitlines()[-15:])
-    raise JobDefinitionError(f"pip could not install the job's requirements:\n{said}")
+    raise InstallError(f"pip could not install the job's requirements:\n{said}")
 
 
 def _output_of(pip: "subprocess.Popen[bytes]", cancelled: Callable[[], bool]) -> bytes:

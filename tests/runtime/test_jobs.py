@@ -289,7 +289,7 @@ def test_a_package_is_named_before_any_map_unless_some_worker_has_it(on_cluster,
         on_cluster.cluster.restart("worker", "node3")
 
 
-def test_requirements_come_from_a_local_wheel_and_are_cached(place):
+def wheel_of_answer(place):
     with zipfile.ZipFile(place.folder / "answer-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("answer.py", "ANSWER = 42")
         info = "answer-1.0.dist-info"
@@ -297,13 +297,36 @@ def test_requirements_come_from_a_local_wheel_and_are_cached(place):
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr(f"{info}/RECORD", "")
     (place.folder / "needs.txt").write_text("# ours\n./answer-1.0-py3-none-any.whl\n")
+    return read_requirements(place.folder / "needs.txt")
+
+
+def test_a_worker_on_which_pip_fails_is_passed_over(on_cluster, monkeypatch):
+    cluster, requirements = on_cluster.cluster, wheel_of_answer(on_cluster)
+    requirements.text += "# Not what another test has installed.\n"
+    with monkeypatch.context() as patch:
+        patch.setenv("PIP_CONSTRAINT", str(on_cluster.folder / "missing.txt"))
+        cluster.restart("worker", "node2")
+    try:
+        for node in ("node3", "node4"):
+            cluster.stop("worker", node)
+        run = Run(on_cluster, requirements=requirements, hold=["map"])
+        [passed_over] = wait_for(lambda: run.attempts(state=Attempt.KILLED))
+        assert passed_over.node == "node2" and "pip could not" in passed_over.result.failure.message
+        run.release("map")
+        run.succeeds()
+        assert word_counts(run.parts()) == expected_counts()
+    finally:
+        cluster.restart("worker", "node2")
+
+
+def test_requirements_come_from_a_local_wheel_and_are_cached(place):
     source = """
     def ask(offset, line):
         import answer
         yield answer.ANSWER, (answer.__file__, os.stat(answer.__file__).st_mtime_ns)
     job = Job(mapper=ask)
     """
-    requirements = read_requirements(place.folder / "needs.txt")
+    requirements = wheel_of_answer(place)
     installed = {}
     while True:  # Until some worker has run it twice.
         run = Run(place, source, "a\n", requirements=requirements)

@@ -111,6 +111,32 @@ def test_four_nodes_on_two_cores_run_every_map_locally_and_never_idle(maps):
             assert sum(each.started_at <= moment < each.ended_at for each in launched) >= 2
 
 
+@pytest.mark.parametrize(("cores_busy", "most"), [(True, 2), (False, 4)])
+def test_a_machine_runs_more_maps_than_it_has_cores_only_if_they_leave_some_idle(cores_busy, most):
+    for seed in range(5):
+        world = World(seed, nodes=4, heartbeat_s=0.25, machine="laptop", cores=2)
+        world.cores_busy = cores_busy
+        job = SimulatedJob(world, 16, 1, task_s=8)
+        world.run_for(1)
+        for _ in range(20):
+            world.run_for(1)
+            assert len(world.scheduler.jobs[job.id].ledger.running) == most
+        small = SimulatedJob(world, 1, 1, task_s=1)
+        world.finish()
+        assert small.seconds < 3
+        assert job.counters["DATA_LOCAL_MAPS"] == job.counters["TOTAL_LAUNCHED_MAPS"] == 16
+
+
+def test_a_large_cluster_does_not_try_every_worker_for_packages_that_none_can_install():
+    world = World(0, nodes=50)
+    for worker in world.living():
+        worker.unfit, worker.slowness = True, 1000
+    job = SimulatedJob(world, 4, 1)
+    world.finish()
+    assert job.status.failure.message.startswith("no such package")
+    assert len(job.attempts()) < 10
+
+
 def test_a_worker_that_joins_mid_job_gets_tasks():
     world = World(0, nodes=3, machine="laptop", cores=2)
     job = SimulatedJob(world, 40, 1)
