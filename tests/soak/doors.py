@@ -64,10 +64,14 @@ class Command:
         return self._dfs("cat", path)
 
     def _dfs(self, *arguments, **options):
-        done = self._cluster.dfs(*arguments, check=False, text=False, **options)
-        if done.returncode:
-            raise _error(done.stderr.decode())
-        return done.stdout
+        return output_of(self._cluster.dfs, *arguments, **options)
+
+
+def output_of(command, *arguments, **options):
+    done = command(*arguments, check=False, text=False, **options)
+    if done.returncode:
+        raise _error(done.stderr.decode())
+    return done.stdout
 
 
 class WebHdfs:

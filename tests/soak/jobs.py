@@ -6,6 +6,7 @@ from collections import Counter
 
 from mrcluster.job.errors import JobFailedError
 from tests.soak import programs
+from tests.soak.doors import output_of
 from tests.soak.run import patiently, rounds
 
 OUTPUTS = 3
@@ -49,23 +50,23 @@ class Jobs:
             self._check(output)
 
     def count(self, lines, output):
-        self._submit(programs.count, output).wait()
+        self._finish(programs.count, output)
         self._outputs[output] = sorted, _table(_counts(lines))
 
     def batch_count(self, lines, output):
-        self._submit(programs.batch_count, output).wait()
+        self._finish(programs.batch_count, output)
         self._outputs[output] = sorted, _table(_counts(lines))
 
     def histogram(self, lines, output):
-        self._submit(programs.histogram, output).wait()
+        self._finish(programs.histogram, output)
         self._outputs[output] = list, _table(Counter(_counts(lines).values()))
 
     def sort(self, lines, output):
-        self._submit(programs.sort, output).wait()
+        self._finish(programs.sort, output)
         self._outputs[output] = list, sorted(lines)
 
     def map_only(self, lines, output):
-        counters = self._submit(programs.map_only, output).wait().counters
+        counters = self._finish(programs.map_only, output).counters
         read = [
             each["MAP_INPUT_RECORDS"] for each in counters.values() if "MAP_INPUT_RECORDS" in each
         ]
@@ -74,14 +75,15 @@ class Jobs:
 
     def streaming(self, lines, output):
         arguments = ("-input", self._input, "-output", output, "--overwrite")
-        self._run.cluster.mrctl("streaming", *arguments, "-mapper", "cat", "-reducer", "wc -l")
+        arguments += ("-mapper", "cat", "-reducer", "wc -l")
+        patiently(output_of, self._run.cluster.mrctl, "streaming", *arguments)
         self._outputs[output] = (lambda found: [int(line) for line in found]), [len(lines)]
 
     def local_files(self, lines, _):
         folder = self._run.cluster.home / self._name
         folder.mkdir()
         (folder / "in").write_bytes(_text(lines))
-        programs.count.run(folder / "in", folder / "out")
+        patiently(patiently(programs.count.submit, folder / "in", folder / "out").wait)
         found = "".join(part.read_text() for part in folder.glob("out/part-*"))
         assert sorted(found.splitlines()) == _table(_counts(lines)), "wrong local output"
         shutil.rmtree(folder)
@@ -95,15 +97,19 @@ class Jobs:
     def killed(self, _, output):
         handle = self._submit(programs.sleeping, output)
         time.sleep(self._rng.uniform(0, 1.5))
-        handle.kill()
+        patiently(handle.kill)
         assert handle.state == "KILLED", handle
 
     def _submit(self, job, output):
-        return job.submit(self._input, output, overwrite=True)
+        # A new connection to a closed port of this machine gives up soon, with nothing sent.
+        return patiently(job.submit, self._input, output, overwrite=True)
+
+    def _finish(self, job, output):
+        return patiently(self._submit(job, output).wait)
 
     def _fails(self, job, output, cause):
         try:
-            self._submit(job, output).wait()
+            self._finish(job, output)
         except JobFailedError as error:
             assert cause in str(error), error
         else:
