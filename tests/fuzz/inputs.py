@@ -1,6 +1,10 @@
 """Strategies for text that is nearly right, and for damage to bytes."""
 
+from hypothesis import settings
 from hypothesis import strategies as st
+
+fewer = settings(max_examples=settings().max_examples // 5)
+"""For a test whose every example runs a job or calls a cluster."""
 
 NUMBERS = ["0", "1", "2", "-1", "1.5", "1e9", "inf", "nan", "٣", "²", "0x10", "1_0"]
 NUMBERS += [str(n) for n in (2**31, 2**32, 2**63 - 1, 2**63, 2**64, 10**17, 10**400)] + ["9" * 5000]

@@ -19,7 +19,7 @@ from pyhdfs_lite import blocks, snapshots
 from pyhdfs_lite.errors import InvalidRequestError
 from pyhdfs_lite.proto.namenode_pb2 import SnapshotInfo
 from tests.engine.harness import Pickles, records, run
-from tests.fuzz.inputs import damaged, damages
+from tests.fuzz.inputs import damaged, damages, fewer
 from tests.store import test_blocks as replica
 
 
@@ -49,7 +49,7 @@ def numbered(_, line):
         yield f"{line}{number}", number if line == "a" else [number]
 
 
-@pytest.mark.slow
+@fewer
 @given(damages, st.integers(0, 1))
 def test_map_output(steps, victim):
     def damage(paths):
@@ -70,7 +70,7 @@ COMPRESSORS = {"gz": lambda data: gzip.compress(data, mtime=0), "bz2": bz2.compr
 COMPRESSORS |= {"xz": lzma.compress, "zst": lambda data: pa.compress(data, "zstd", asbytes=True)}
 
 
-@pytest.mark.slow
+@fewer
 @given(st.sampled_from(sorted(COMPRESSORS)), damages)
 def test_compressed_input(suffix, steps):
     lines = [b"line %d" % n for n in range(200)]

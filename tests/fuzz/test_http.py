@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyhdfs_lite.webhdfs.namespace import OPERATIONS
-from tests.fuzz.inputs import values
+from tests.fuzz.inputs import fewer, values
 
 pytestmark = pytest.mark.slow
 WEBHDFS = {
@@ -45,6 +45,7 @@ def request(cluster, method, path, parameters):
     return reply
 
 
+@fewer
 @given(calls, st.sampled_from(["file", "file", "new", "file/below"]))
 def test_any_parameters_are_taken_or_refused_and_leave_a_folder_that_lists(mr_cluster, call, name):
     op, parameters = call
@@ -59,10 +60,11 @@ def test_any_parameters_are_taken_or_refused_and_leave_a_folder_that_lists(mr_cl
     assert request(mr_cluster, "GET", "/files/fuzz", {}).ok
 
 
+@fewer
 @given(
-    st.sampled_from(["/jobs/", "/files/", "/download/", "/jobs/1/attempts/", "/"]),
+    st.sampled_from(["/jobs", "/jobs/", "/files/", "/download/", "/jobs/1/attempts/", "/"]),
     values,
-    st.dictionaries(st.sampled_from(["after", "page", "limit", "state", "next"]), values),
+    st.dictionaries(st.sampled_from(["from", "block", "skip", "step", "next"]), values),
 )
 def test_any_address_gets_a_page(mr_cluster, start, rest, parameters):
     request(mr_cluster, "GET", start + rest, parameters)

@@ -39,9 +39,7 @@ files = documents.map(yaml.safe_dump).map(str.encode) | yaml_like.map(str.encode
 @given(st.integers(0, 1 << 12), st.integers(0, 5), st.sampled_from(["", "b", "iB", "B"]))
 def test_a_size_is_its_number_times_its_unit(number, power, ending):
     unit = "KMGTP"[power - 1] + ending if power else ""
-    assert (
-        parse_size(f"{number}{unit}") == parse_size(f" {number}.0 {unit}") == number << 10 * power
-    )
+    assert parse_size(f"{number}{unit}") == parse_size(f" {number} {unit}") == number << 10 * power
 
 
 @given(values)

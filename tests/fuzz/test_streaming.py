@@ -6,7 +6,6 @@ from fractions import Fraction
 from functools import cmp_to_key
 
 import click
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,7 +15,7 @@ from mrcluster.compat import conf
 from mrcluster.compat.streaming import Streaming
 from pyhdfs_lite.errors import ClusterError
 from tests.engine.harness import run
-from tests.fuzz.inputs import spliced, values
+from tests.fuzz.inputs import fewer, spliced, values
 
 FLAGS = sorted({name for each in command.params for name in each.opts} - {"-help", "-info"})
 BY_FIELDS = {
@@ -34,7 +33,7 @@ def test_any_command_line_is_parsed_or_refused(words):
         assert parsed["inputs"][0] == "i"
 
 
-@pytest.mark.slow
+@fewer
 @given(st.dictionaries(st.sampled_from(sorted(conf._DEFAULTS)), values | specs, max_size=2))
 def test_any_properties_are_refused_or_lose_no_line(properties):
     try:
@@ -50,7 +49,7 @@ fields = st.tuples(st.integers(1, 3), st.integers(0, 3), st.sampled_from(["", "n
 cells = spliced(["0", "1", "9", "-", ".", "a", " "], 4).filter(bool)
 
 
-@pytest.mark.slow
+@fewer
 @given(
     st.lists(fields, min_size=1, max_size=3), st.lists(st.tuples(cells, cells, cells), min_size=1)
 )

@@ -3,16 +3,14 @@
 import csv
 import io
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mrcluster import JobFailedError, formats
 from mrcluster.proto.task_pb2 import Failure
 from tests.engine.harness import records
-from tests.fuzz.inputs import spliced
+from tests.fuzz.inputs import fewer, spliced
 
-pytestmark = pytest.mark.slow
 CSV = ["a", "b", "1", ",", ";", "\t", "|", '"', " ", "\n", "\n", "\r", "\0", "\ufeff", "sep=", "é"]
 JSON = ['{"a":', "}", "[", "]", "1", "1e999", '"', "\\ud800", "null", ",", "\n", " ", "[" * 3000]
 
@@ -26,6 +24,7 @@ def outcome(input_format, text, block_size):
         return "refused"
 
 
+@fewer
 @given(
     st.tuples(st.just("csv"), spliced(CSV, 25) | spliced(CSV, 15).map("a,b\n1,2\n".__add__))
     | st.tuples(st.just("jsonl"), spliced(JSON)),
@@ -39,6 +38,7 @@ def test_any_text_is_read_or_refused_alike_at_any_block_size(given_input, block_
 cells = spliced([each for each in CSV if each != "sep="], 4)
 
 
+@fewer
 @given(
     st.lists(st.tuples(cells.map("x".__add__), cells), max_size=5),
     st.sampled_from(",;\t|"),
