@@ -4,14 +4,16 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from fnmatch import translate
-from itertools import pairwise
+from itertools import product
+from math import prod
 from typing import NamedTuple, Protocol, TypeVar
 
 from pyhdfs_lite.errors import InvalidPathError
 
 _MAX_ALTERNATIVES = 10_000
-_TOKEN = re.compile(r"\\.|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
+# No set is longer than a name may be, so a run of unclosed brackets is read in linear time.
+_TOKEN = re.compile(r"\\.|\[[!^]?+(?:\\.|[^/])(?:\\.|[^\]/]){0,255}+\]|.", re.DOTALL)
+_RANGE = re.compile(r"(\\.|.)(?:-(\\.|.))?", re.DOTALL)
 
 
 class _Entry(Protocol):
@@ -81,39 +83,52 @@ def has_magic(text: str) -> bool:
 
 def expand_braces(pattern: str) -> list[str]:
     """The patterns without braces that one with braces stands for. They may span slashes."""
-    done, pending = [], [pattern]
-    while pending:
-        text = pending.pop()
-        if cuts := _innermost_group(text):
-            options = [text[a + 1 : b] for a, b in pairwise(cuts)]
-            pending += [text[: cuts[0]] + option + text[cuts[-1] + 1 :] for option in options]
+    # For each brace that is open: its options, each a run of parts, each some alternatives.
+    groups: list[list[list[list[str]]]] = [[[]]]
+
+    def joined(runs: list[list[list[str]]]) -> list[str]:
+        if sum(prod(map(len, run)) for run in runs) > _MAX_ALTERNATIVES:
+            limit = f"A glob is limited to {_MAX_ALTERNATIVES:,} alternatives"
+            raise InvalidPathError(pattern, limit)
+        return ["".join(choice) for run in runs for choice in product(*run)]
+
+    for token in _TOKEN.findall(pattern):
+        if token == "{":
+            groups.append([[]])
+        elif token == "," and len(groups) > 1:
+            groups[-1].append([])
         else:
-            done.append(text)
-        if len(done) + len(pending) > _MAX_ALTERNATIVES:
-            raise InvalidPathError(
-                pattern, f"A glob is limited to {_MAX_ALTERNATIVES} alternatives"
-            )
-    return sorted(set(done))
-
-
-def _innermost_group(text: str) -> list[int]:
-    cuts: list[int] = []
-    for token in _TOKEN.finditer(text):
-        if token[0] == "{":
-            cuts = [token.start()]
-        elif cuts and token[0] in (",", "}"):
-            cuts.append(token.start())
-            if token[0] == "}":
-                return cuts
-    return []
+            part = joined(groups.pop()) if token == "}" and len(groups) > 1 else [token]
+            groups[-1][-1].append(part)
+    # A brace that was never closed is text, and so are its commas.
+    [parts] = groups[0]
+    for group in groups[1:]:
+        for number, run in enumerate(group):
+            parts += [["," if number else "{"], *run]
+    return sorted(set(joined([parts])))
 
 
 def matcher(pattern: str) -> Callable[[str], object]:
     """A test of one name against a pattern that has no braces or slashes."""
+    pieces = [""]
+    for token in _TOKEN.findall(pattern):
+        if token == "*":
+            pieces.append("")
+        else:
+            pieces[-1] += _one_character(token)
+    first, *rest = pieces
+    # What lies between two stars takes its first place for good, so that nothing backtracks.
+    starred = [f"(?>.*?{piece})" for piece in rest[:-1]] + [f".*{piece}" for piece in rest[-1:]]
+    return re.compile(first + "".join(starred), re.DOTALL).fullmatch
 
-    def token(text: str) -> str:
-        if len(text) == 2 and text[0] == "\\":
-            return f"[{text[1]}]" if text[1] in "*?[" else text[1]
-        return "[!" + text[2:] if text.startswith("[^") else text
 
-    return re.compile(translate("".join(map(token, _TOKEN.findall(pattern))))).match
+def _one_character(token: str) -> str:
+    if token == "?":
+        return "."
+    if len(token) == 1 or token[0] == "\\":
+        return re.escape(token[-1])
+    negated = token[1] in "!^"
+    ends = [(a[-1], (b or a)[-1]) for a, b in _RANGE.findall(token[1 + negated : -1])]
+    ranges = "".join(f"{re.escape(a)}-{re.escape(b)}" for a, b in ends if a <= b)
+    among = f"[{ranges}]" if ranges else "(?!)"
+    return f"(?!{among})." if negated else among

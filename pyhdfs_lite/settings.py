@@ -197,7 +197,7 @@ def _parse_yaml(content: bytes, path: Path) -> Any:
         return yaml.load(content, Loader)
     except SettingsError:
         raise
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError) as error:
         # YAML's own message quotes the line, which may hold the database's password.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""

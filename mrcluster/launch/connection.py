@@ -78,7 +78,9 @@ class Connection:
                 document["relay"],
             )
             return cls(addresses, Credentials(document["token"], authority))
-        except (yaml.YAMLError, KeyError, TypeError, AttributeError):
+        except SettingsError:
+            raise
+        except (yaml.YAMLError, LookupError, ValueError, TypeError, AttributeError):
             # YAML's own message would quote the file, and with it perhaps the token.
             raise SettingsError(
                 f"{source} is not a connection file. Use the {CLIENT_FILE} that `mrctl init` wrote."
