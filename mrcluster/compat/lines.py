@@ -1,4 +1,4 @@
-"""Lines in bulk: from bytes and back, and cut into fields."""
+"""Columns of lines: cut into keys and values, and joined again."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column, Constant, Integers
-from mrcluster.formats.texts import ended, join
+from mrcluster.formats.texts import ended, join, spans
 
 
 def text(lines: pa.Array, repeats: Integers | None = None) -> memoryview:
@@ -36,11 +36,7 @@ def lengths(lines: pa.Array) -> Integers:
 def slices(lines: pa.Array, starts: Any, stops: Any) -> pa.Array:
     """`line[start:stop]` of each, where 0 <= start <= stop <= len(line)."""
     offsets, data = col.to_offsets(lines)
-    edges = np.empty(2 * len(lines), np.int32)
-    edges[0::2], edges[1::2] = offsets[:-1] + starts, offsets[:-1] + stops
-    if not len(edges):
-        return lines
-    return col.from_offsets(edges, data).take(np.arange(0, len(edges), 2))
+    return spans(data, offsets[:-1] + starts, offsets[:-1] + stops)
 
 
 def find(lines: pa.Array, separator: bytes, nth: int) -> Integers:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, ClassVar, Protocol, cast
 
 import numpy as np
@@ -46,6 +46,8 @@ class Records:
     values: Any
     keys: Any = None
     """None if the positions are the keys."""
+    remake: Callable[[int], Any] | None = None
+    """Gives the value at a position anew, where `values` are objects that a mapper may change."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -59,7 +61,7 @@ class Records:
                 return column[start:stop]
             return None if column is None else column.slice(start, stop - start)
 
-        return Records(self.positions[start:stop], cut(self.values), cut(self.keys))
+        return Records(self.positions[start:stop], cut(self.values), cut(self.keys), self.remake)
 
     def every(self, step: int) -> Records:
         rows = np.arange(0, len(self), step)
@@ -69,11 +71,16 @@ class Records:
                 return column[::step]
             return None if column is None else col.take(column, rows)
 
-        return Records(self.positions[rows], pick(self.values), pick(self.keys))
+        return Records(self.positions[rows], pick(self.values), pick(self.keys), self.remake)
 
     def record(self, row: int) -> tuple[int, Any]:
-        """A record's position and value."""
-        return int(self.positions[row]), self.slice(row, row + 1).objects()[1][0]
+        """A record's position, and its value as it was read."""
+        return int(self.positions[row]), self.slice(row, row + 1).as_read().objects()[1][0]
+
+    def as_read(self) -> Records:
+        if self.remake is None:
+            return self
+        return replace(self, values=list(map(self.remake, self.positions.tolist())))
 
     def columns(self) -> tuple[Any, Any]:
         return pa.array(self.positions) if self.keys is None else self.keys, self.values

@@ -1,4 +1,4 @@
-"""CSV and TSV. Each file has its own header and separator; Arrow parses the rows."""
+"""CSV and TSV. Each file has its own header and separator."""
 
 from __future__ import annotations
 
@@ -8,34 +8,14 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any, BinaryIO, cast
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
-
 from mrcluster.columns import column as col
 from mrcluster.formats import csv_cells, csv_layout, lines
-from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, Write, Writer, around
+from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, Write, Writer
 from mrcluster.formats.csv_output import CSVWriter, unguard
+from mrcluster.formats.csv_rows import Table
 from mrcluster.formats.tables import rows_as_pairs
-from mrcluster.formats.texts import changed, ended, holds_any, starts_with
 from mrcluster.job.errors import InputError, JobDefinitionError
 from mrcluster.job.settings import JobSettings
-
-
-@dataclass(frozen=True)
-class _Table:
-    separator: str
-    body: int
-    """The offset of the first row under the header."""
-    width: int
-    places: dict[str, int]
-    """The columns that the mapper gets."""
-    unnamed: list[int]
-    """Columns with no name, and so far no content."""
-    spaced: bool
-    """Whether a space follows each separator."""
-    spelling: csv_cells.Spelling
 
 
 @dataclass(kw_only=True)
@@ -64,6 +44,8 @@ class CSV(lines.TextInput, OutputFormat):
             raise JobDefinitionError("A CSV separator is one ASCII character, not a quote.")
         if self.decimal not in (None, ".", ","):
             raise JobDefinitionError('A decimal mark is "." or ",".')
+        if self.skip_rows is not None and (type(self.skip_rows) is not int or self.skip_rows < 0):
+            raise JobDefinitionError("CSV `skip_rows` is a whole number of lines, from 0.")
         if not all(map(callable, (self.types or {}).values())):
             raise JobDefinitionError("CSV `types` are types such as int, not their names.")
         if isinstance(self.columns, str):
@@ -85,15 +67,16 @@ class CSV(lines.TextInput, OutputFormat):
         if not table:
             return
         part = replace(part, start=max(part.start, table.body))
+        encoding = self.line_encoding(part.settings)
         found = lines.blocks(part, csv_layout.row_ends(table.separator), aligned=True)
         for block in _naming_open_quotes(part, found):
-            if part.as_objects and (plain := self._plain_rows(block, table, part.settings)):
-                yield Records(block.positions, plain)
+            if part.as_objects and (plain := table.plain_rows(block, encoding)):
+                yield plain
                 continue
             for rows in self.decode(block, part.settings):
-                yield from [rows] if isinstance(rows, BadRecord) else self._parse(rows, table)
+                yield from [rows] if isinstance(rows, BadRecord) else table.parse(rows)
 
-    def _open(self, part: Part) -> tuple[Part, _Table | None]:
+    def _open(self, part: Part) -> tuple[Part, Table | None]:
         raw = cast(io.RawIOBase, self.text_stream(part))
         stream = io.BufferedReader(raw, csv_layout.HEAD_BYTES)
         data, encoding = stream.peek(), self.line_encoding(part.settings)
@@ -114,7 +97,7 @@ class CSV(lines.TextInput, OutputFormat):
             raise InputError(f"{part.name}:1: {lines.undecodable_reason(error)}") from None
         return part, self._table(part.name, head)
 
-    def _table(self, file: str, head: csv_layout.Head) -> _Table:
+    def _table(self, file: str, head: csv_layout.Head) -> Table:
         first = head.rows[0]
         width = len(first.cells)
         sample = [row.cells for row in head.rows[self.header :] if len(row.cells) == width]
@@ -146,7 +129,7 @@ class CSV(lines.TextInput, OutputFormat):
             return [row[place] for row in sample for place in typed if place < len(row)]
 
         decimal = self.decimal or csv_cells.decimal_mark(cells(*csv_cells.NUMBERS))
-        return _Table(
+        return Table(
             separator=head.separator,
             body=first.end if self.header else first.start,
             width=width,
@@ -158,6 +141,8 @@ class CSV(lines.TextInput, OutputFormat):
                 self.date_format,
                 csv_cells.day_order(cells(date, datetime)),
             ),
+            types=self.types or {},
+            guarded=self.guard_formulas,
         )
 
     def _places(self, file: str, names: list[str]) -> dict[str, int]:
@@ -178,79 +163,6 @@ class CSV(lines.TextInput, OutputFormat):
                     "formats.CSV(columns=...)."
                 )
         return {name: places[name] for name in kept if name}
-
-    def _plain_rows(
-        self, block: lines.Block, table: _Table, settings: JobSettings
-    ) -> list[dict[str, Any]] | None:
-        """Where cells are mostly wanted as text, splitting is twice as fast as going by Arrow.
-
-        None unless every row is good as it stands. `_parse` deals with all else.
-        """
-        types, mark, step = self.types or {}, table.separator, table.width + 1
-        if 2 * (len(table.places) - len(types)) <= table.width or table.spaced or table.unnamed:
-            return None
-        firsts = np.frombuffer(block.data, np.uint8)[block.starts].tobytes()
-        suspect = f"{csv_layout.blanks(mark)}'\r\n".encode()
-        if b'"' in block.data or any(map(firsts.__contains__, suspect)):
-            return None
-        joined = block.joined(self.line_encoding(settings))
-        if not joined or ("'" in joined[0] and f"{mark}'" in joined[0]):
-            return None
-        # No cell holds a quote, so one can stand between the rows.
-        cells = joined[0].replace(joined[1], f'{mark}"{mark}').split(mark)
-        if len(cells) + 1 != len(firsts) * step or cells[step - 1 :: step] != ['"'] * (
-            len(firsts) - 1
-        ):
-            return None
-        fields = {name: cells[place::step] for name, place in table.places.items()}
-        for name, kind in types.items():
-            typed, problems = table.spelling.convert(col.from_objects(fields[name]), kind)
-            if problems:
-                return None
-            fields[name] = col.to_objects(typed)
-        return col.dicts(fields)
-
-    def _parse(self, rows: Records, table: _Table) -> Iterator[Records | BadRecord]:
-        rows = _without_empty(rows, table.separator)
-        if not len(rows):
-            return iter(())
-        reasons: dict[int, str] = {}
-        data = bytes(ended([rows.values.view(pa.binary())], b"\n", b"\n"))
-        columns = _split(data, table, reasons)
-        parsed = np.delete(np.arange(len(rows)), list(reasons)) if reasons else np.arange(len(rows))
-        for place in table.unnamed:
-            for row, cell in enumerate(col.to_objects(columns[place])):
-                if cell.strip():
-                    reasons[int(parsed[row])] = f"Column {place + 1} has a value but no name."
-        fields, guarded = [], self.guard_formulas and b"'" in data
-        for name, place in table.places.items():
-            cells = self._tidy(columns[place], table, guarded)
-            field, problems = table.spelling.convert(cells, (self.types or {}).get(name, str))
-            fields.append(field)
-            reasons |= {int(parsed[row]): f"Column {name}: {why}" for row, why in problems.items()}
-        if places := csv_layout.misquoted(data, table.separator):
-            starts = col.to_offsets(rows.values)[0] + np.arange(len(rows) + 1)
-            reasons |= dict.fromkeys(
-                (np.searchsorted(starts, places, "right") - 1).tolist(),
-                "Text follows a closing quote. Either a quote was left open, or one within a "
-                'quoted cell is not doubled ("").',
-            )
-        good = Records(
-            rows.positions[parsed], pa.StructArray.from_arrays(fields, list(table.places))
-        )
-        if not reasons:
-            return iter([good])
-        kept = np.flatnonzero(~np.isin(parsed, list(reasons)))
-        texts = col.to_objects(rows.values)
-        bad = [BadRecord(int(rows.positions[row]), texts[row], why) for row, why in reasons.items()]
-        return around(Records(good.positions[kept], good.values.take(kept)), bad)
-
-    def _tidy(self, cells: pa.Array, table: _Table, guarded: bool) -> pa.Array:
-        if table.spaced and holds_any(cells, b'"'):
-            cells = col.from_objects(list(map(csv_layout.unspaced, col.to_objects(cells))))
-        elif table.spaced:
-            cells = pc.ascii_trim(cells, " ")
-        return changed(cells, starts_with(cells, b"'"), unguard) if guarded else cells
 
     def writer(self, write: Write, settings: JobSettings) -> Writer:
         mark = self.separator or ","
@@ -281,53 +193,3 @@ def _naming_open_quotes(part: Part, found: Iterable[Any]) -> Iterator[Any]:
             f"{part.name} ends inside a quoted cell, so it is cut short or a quote is not closed: "
             f"{error.args[0].decode(errors='replace')!r}"
         ) from None
-
-
-def _without_empty(rows: Records, separator: str) -> Records:
-    if rows.values.type != pa.string():
-        raise InputError('CSV can\'t be read with errors="surrogateescape". Use "replace".')
-    blanks = csv_layout.blanks(separator)
-    if not starts_with(rows.values, blanks.encode(), if_empty=True).any():
-        return rows
-    rest = pc.binary_length(pc.ascii_ltrim(rows.values, blanks))
-    suspects = np.flatnonzero(rest.to_numpy() == 0)
-    if not len(suspects):
-        return rows
-    texts = col.to_objects(rows.values.take(suspects))
-    empty = suspects[[csv_layout.is_empty(text, separator) for text in texts]]
-    kept = np.delete(np.arange(len(rows)), empty)
-    return Records(rows.positions[kept], rows.values.take(kept))
-
-
-def _split(rows: bytes, table: _Table, reasons: dict[int, str]) -> dict[int, pa.Array]:
-    """The cells by column. A row of another width is left out, and its reason noted."""
-
-    def ragged(row: Any) -> str:
-        reasons[row.number - 2] = (
-            f"The row has {row.actual_columns} cells, and the header has {table.width}. "
-            f"A cell that holds {table.separator!r} must be in quotes."
-        )
-        return "skip"
-
-    names = list(map(str, range(table.width)))
-    wanted = [*table.places.values(), *table.unnamed]
-    # A header of our own comes first, so that Arrow takes no row's first bytes for a BOM.
-    header = table.separator.join(f'"{name}"' for name in names).encode()
-    data = b"\n".join([header, rows])
-    parsed = arrow_csv.read_csv(
-        pa.py_buffer(data),
-        arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
-        arrow_csv.ParseOptions(
-            delimiter=table.separator, newlines_in_values=True, invalid_row_handler=ragged
-        ),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            include_columns=list(map(str, wanted)),
-            check_utf8=False,
-        ),
-    )
-    return {place: _whole(cells) for place, cells in zip(wanted, parsed.columns, strict=True)}
-
-
-def _whole(cells: pa.ChunkedArray) -> pa.Array:
-    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()

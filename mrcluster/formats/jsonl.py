@@ -59,8 +59,12 @@ def _as_key(key: Any) -> Any:
 
 def _parse(batch: Records) -> Iterator[Records | BadRecord]:
     lines = batch.values if isinstance(batch.values, list) else col.to_objects(batch.values)
+
+    def remake(position: int) -> Any:
+        return _loads(lines[batch.positions.searchsorted(position)])
+
     with suppress(ValueError, RecursionError, msgspec.DecodeError):
-        return iter([Records(batch.positions, list(map(_FAST.decode, lines)))])
+        return iter([Records(batch.positions, list(map(_FAST.decode, lines)), remake=remake)])
     positions, parsed, bad = [], [], []
     for position, line in zip(batch.positions.tolist(), lines, strict=True):
         try:
@@ -69,7 +73,7 @@ def _parse(batch: Records) -> Iterator[Records | BadRecord]:
                 positions.append(position)
         except (ValueError, RecursionError) as error:
             bad.append(BadRecord(position, line, _reason(error)))
-    return around(Records(np.array(positions, np.int64), parsed), bad)
+    return around(Records(np.array(positions, np.int64), parsed, remake=remake), bad)
 
 
 def _loads(line: str) -> Any:

@@ -22,6 +22,7 @@ from mrcluster.columns import column as col
 from mrcluster.columns.column import Integers
 from mrcluster.formats.base import BadRecord, InputFormat, Part, Records, around
 from mrcluster.formats.streams import Reader
+from mrcluster.formats.texts import spans
 from mrcluster.job.errors import InputError, JobDefinitionError
 from mrcluster.job.settings import JobSettings
 
@@ -76,17 +77,10 @@ class Block:
     def positions(self) -> Integers:
         return self.starts + self.offset
 
-    def spans(self, starts: Integers, stops: Integers, kind: type = bytes) -> pa.Array:
-        """A column of these parts of the data, which rise and don't overlap."""
-        edges = np.empty(2 * len(starts), np.int32)
-        edges[0::2], edges[1::2] = starts, stops
-        with_gaps = col.from_offsets(edges, self.data, col.ARROW_TYPES[kind])
-        return with_gaps.take(np.arange(0, len(edges), 2, np.int32))
-
     def lines(self, as_objects: bool = False) -> Records:
         """As bytes, without their endings."""
         lines = self.split() if as_objects else None
-        return Records(self.positions, lines or self.spans(self.starts, self.stops))
+        return Records(self.positions, lines or spans(self.data, self.starts, self.stops))
 
     def split(self, encoding: str | None = None) -> list[Any] | None:
         """The lines as objects, in one call. None if they don't all end alike, or don't decode."""
@@ -251,7 +245,7 @@ class TextInput(InputFormat):
             yield Records(block.positions, lines if as_objects else col.from_objects(lines))
             return
         if encoding == "utf-8" and block.is_utf8():
-            yield Records(block.positions, block.spans(block.starts, block.stops, str))
+            yield Records(block.positions, spans(block.data, block.starts, block.stops, str))
             return
         positions, texts, bad = [], [], []
         for position, line in zip(*block.lines().objects(), strict=True):

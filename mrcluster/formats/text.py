@@ -14,6 +14,7 @@ from mrcluster.columns import column as col
 from mrcluster.columns.column import Column
 from mrcluster.formats import lines, rendering
 from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, Write, Writer
+from mrcluster.formats.texts import spans
 from mrcluster.job.errors import JobDefinitionError
 from mrcluster.job.settings import JobSettings
 
@@ -123,8 +124,8 @@ class KeyValue(_Lines):
         with_endings = col.from_offsets(np.append(starts, stops[-1]), block.data)
         cuts = starts + pc.find_substring(with_endings, separator).to_numpy()
         cuts = np.where((cuts < starts) | (cuts + len(separator) > stops), stops, cuts)
-        values = block.spans(np.minimum(cuts + len(separator), stops), stops, str)
-        return Records(block.positions, values, block.spans(starts, cuts, str))
+        values = spans(block.data, np.minimum(cuts + len(separator), stops), stops, str)
+        return Records(block.positions, values, spans(block.data, starts, cuts, str))
 
 
 @dataclass

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mrcluster.columns import column as col
+from mrcluster.columns.column import Integers
 
 Mask = NDArray[np.bool_]
 
@@ -36,6 +37,14 @@ def ended(fields: Sequence[pa.Array], separator: bytes, ending: bytes) -> memory
     for back, octet in enumerate(reversed(ending), 1):
         data[offsets[1:] - back] = octet
     return data.data
+
+
+def spans(data: Any, starts: Integers, stops: Integers, kind: type = bytes) -> pa.Array:
+    """A column of these parts of the data, which rise and don't overlap."""
+    edges = np.zeros(max(2 * len(starts), 1), np.int32)
+    edges[:-1:2], edges[1::2] = starts, stops
+    with_gaps = col.from_offsets(edges, data, col.ARROW_TYPES[kind])
+    return with_gaps.take(np.arange(0, len(with_gaps), 2, dtype=np.int32))
 
 
 def split(lines: bytes) -> pa.Array:

@@ -185,7 +185,7 @@ class MapRun:
 
 
 def _halves(records: Records) -> tuple[Records, Records]:
-    middle = len(records) // 2
+    records, middle = records.as_read(), len(records) // 2
     return records.slice(0, middle), records.slice(middle, len(records))
 
 

@@ -26,12 +26,14 @@ def folder(tmp_path):
     shutil.copy(Path(__file__).with_name("jobs") / "features.py", tmp_path)
     (tmp_path / "lists").mkdir()
     write(tmp_path / "lists", more_txt="rose", extra_txt="fox")
+    for kind in "gztar", "zip":
+        shutil.make_archive(tmp_path / "lists", kind, tmp_path / "lists")
     write(tmp_path, stop_txt="the", in_txt=TEXT.encode() + b"ni\xf1o\tLatin-1\r\nunended")
     write(tmp_path, more_gz=gzip.compress(b"a dog\tor two\n"))
     return tmp_path
 
 
-@pytest.mark.parametrize("name", [*CLASSES.split(), "Options", "Raw", "Commands"])
+@pytest.mark.parametrize("name", [*CLASSES.split(), "Options", "Raw", "Archives", "Commands"])
 def test_a_job_gives_what_mrjob_gives(name, folder):
     if sys.version_info >= (3, 12):
         pytest.skip("mrjob itself needs Python 3.11")
@@ -136,6 +138,36 @@ class Cut(MRJob):
     mrctl(tmp_path, "replay", json.loads(failed.stdout)["id"], "--job", "job.py")
 
 
+def test_a_partitioner_and_an_input_format_of_hadoops(tmp_path):
+    """mrjob's own runners ignore both, so the answer is written out."""
+    source = f"""{HEAD}
+from mrjob.protocol import RawProtocol
+class Days(MRJob):
+    HADOOP_INPUT_FORMAT = "org.apache.hadoop.mapred.lib.NLineInputFormat"
+    PARTITIONER = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
+    INPUT_PROTOCOL = INTERNAL_PROTOCOL = OUTPUT_PROTOCOL = RawProtocol
+    JOBCONF = {{
+        "mapreduce.input.lineinputformat.linespermap": 2,
+        "mapreduce.map.output.key.field.separator": ".",
+        "mapreduce.partition.keypartitioner.options": "-k1,1",
+        "mapreduce.job.reduces": 2,
+    }}
+    def mapper(self, offset, line):
+        yield line, offset
+    def reducer(self, key, offsets):
+        yield key, next(offsets)
+"""
+    write(tmp_path, job_py=source, in_txt="a.1\nb.1\na.2\nb.2\na.3\n")
+    done = mrctl(tmp_path, "submit", "--json", "job.py", "in.txt", "out")
+    counters = json.loads(done.stdout)["counters"].values()
+    assert [
+        group["TOTAL_LAUNCHED_MAPS"] for group in counters if "TOTAL_LAUNCHED_MAPS" in group
+    ] == [3]
+    # The hash of a one-letter field is its code: 98 for b, 97 for a.
+    parts = [path.read_text() for path in sorted(tmp_path.glob("out/part-*"))]
+    assert parts == ["b.1\t4\nb.2\t12\n", "a.1\t0\na.2\t8\na.3\t16\n"]
+
+
 @pytest.mark.parametrize(
     ("body", "options", "status", "named"),
     [
@@ -144,6 +176,12 @@ class Cut(MRJob):
         ("def spark(self, a, b): pass", [], 1, "SparkStep"),
         ("from mrjob.emr import EMRJobRunner", [], 1, "mrjob.emr"),
         ("HADOOP_OUTPUT_FORMAT = 'a.Multi'\n    def mapper(self, k, v): pass", [], 2, "a.Multi"),
+        (
+            "def steps(self): return [MRStep(reducer=max, jobconf={'mapred.reduce.tasks': 'x'})]",
+            [],
+            2,
+            "'x'",
+        ),
         ("def mapper(self, k, v): pass", ["--setup", "make"], 2, "--setup"),
         ("def reducer(self, k, v): yield k, 1 / 0", [], 1, "key: None"),
         ("def mapper(self, k, v): yield k, {1}", [], 1, "set is not JSON serializable"),

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from mrcluster import Job, JobFailedError, formats
 from mrcluster.formats.base import Part
 from mrcluster.formats.streams import Reader
+from mrcluster.job.errors import JobDefinitionError
 from mrcluster.job.settings import JobSettings
 from tests.engine.harness import read, records, run
 
@@ -183,6 +184,27 @@ def test_bad_rows_can_be_skipped():
     content = "a,b\n1,2\nshort\nx,4\n5,6,7\n8,9\n"
     found = rows(content, formats.CSV(types={"a": int}), settings={"jobs.max_bad_records": 3})
     assert found == [{"a": 1, "b": "2"}, {"a": 8, "b": "9"}]
+
+
+@pytest.mark.parametrize(
+    ("format", "content"), [("csv", "a,b\n1,x\n0,y\n"), ("jsonl", '{"a": "1"}\n{"a": "0"}\n')]
+)
+def test_a_row_that_the_mapper_changed_is_reported_as_it_was_read(format, content):
+    def divides(_, row):
+        yield 1 / int(row.pop("a")), 1
+
+    def emits_a_bad_key(_, row):
+        yield int(row.pop("a")) or [], 1
+
+    result = run(Job(divides, input_format=format), content, {"jobs.max_bad_records": 1})
+    assert b'"a": "0"' in result.files["_bad/step-1-m-00000.jsonl"]
+    with pytest.raises(JobFailedError, match=r"(?s)'a': '0'.*list"):
+        run(Job(emits_a_bad_key, input_format=format), content)
+
+
+def test_skip_rows_is_a_count():
+    with pytest.raises(JobDefinitionError, match="skip_rows"):
+        formats.CSV(skip_rows=-1)
 
 
 def test_text_does_not_become_a_formula():

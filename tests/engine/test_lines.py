@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 from itertools import accumulate
 from unittest import mock
@@ -12,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mrcluster import Job, JobFailedError, formats, reducers
+from mrcluster.formats.streams import decompressed
+from mrcluster.job.errors import InputError
 from tests.engine.harness import read, records, run
 
 BOM = b"\xef\xbb\xbf"
@@ -154,6 +157,16 @@ def test_a_damaged_compressed_file_is_an_error(suffix, damage):
     }[damage]
     with pytest.raises(JobFailedError, match=rf"in\.{suffix} is damaged"):
         records("text", data, f"in.{suffix}")
+
+
+def test_gzip_may_end_only_where_a_member_does():
+    member = gzip.compress(b"a\n")
+    for size in {*range(2 * len(member))} - {len(member)}:
+        with pytest.raises(InputError, match="damaged"):
+            decompressed(io.BytesIO((member * 2)[:size]), "in.gz").read()
+    wrong_sum = member[:-8] + bytes(4) + member[-4:]
+    with pytest.raises(InputError, match="damaged"):
+        decompressed(io.BytesIO(wrong_sum), "in.gz").read()
 
 
 def test_a_record_past_the_limit_is_refused():

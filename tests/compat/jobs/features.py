@@ -188,6 +188,19 @@ class Raw(MRJob):
             yield os.path.basename(uri), len(file.read())
 
 
+class Archives(MRJob):
+    ARCHIVES = ("lists.tar.gz", "lists.zip#zipped")
+
+    def mapper_init(self):
+        self.wanted = set()
+        for name in ("lists.tar.gz/more.txt", "zipped/extra.txt"):
+            with open(name) as file:
+                self.wanted.add(file.read())
+
+    def mapper(self, _, line):
+        yield from ((word, 1) for word in line.split() if word in self.wanted)
+
+
 class Commands(MRJob):
     def steps(self):
         return [
