@@ -10,23 +10,20 @@ from collections.abc import Iterable, Sequence
 
 from mrcluster.coordinator.effects import Effect, Locate, Record, Save, SavedJob, Send, StagedFile
 from mrcluster.coordinator.ending import Ending
+from mrcluster.coordinator.failures import Failures
 from mrcluster.coordinator.fleet import Fleet, Worker
-from mrcluster.coordinator.ledger import FAILED, KILLED, LOST, SUCCEEDED, Ledger
+from mrcluster.coordinator.ledger import KILLED, LOST, SUCCEEDED, Ledger
 from mrcluster.coordinator.placement import Queue
 from mrcluster.coordinator.sources import news_for, prefetchers
 from mrcluster.coordinator.stragglers import stragglers, was_slow
 from mrcluster.coordinator.tasks import Attempt, Phase, Step, Task
-from mrcluster.job.settings import NAMES, JobSettings
+from mrcluster.job.settings import JobSettings
 from mrcluster.proto import job_pb2, task_pb2
 from mrcluster.proto.job_pb2 import MAP, PLAN, REDUCE, JobStatus, TaskKind, WorkerInfo
-from mrcluster.proto.task_pb2 import Failure, InputFile, StepPlan
+from mrcluster.proto.task_pb2 import Failure, InputFile
 from mrcluster.proto.worker_pb2 import Launch, Order, Outcome
 
 LOCALITY_WAIT_S = 1.0
-QUICK_FAILURE_S = 10.0
-"""An exception in the job's code gets a second try if the first took no longer than this."""
-SEARCH_S = 60.0
-"""How long one worker after another may try to install the packages, while none has succeeded."""
 BAD_RECORDS_FOLDER = "_bad/"
 
 
@@ -35,13 +32,12 @@ class Job:
         self.id, self.saved, self._fleet, self._effects = saved.id, saved, fleet, effects
         self._settings = JobSettings.parse(saved.submission.spec.settings)
         self.ledger = Ledger(self.id, fleet, effects)
+        self._failures = Failures(self.ledger, fleet, saved.submission.spec.settings)
         self.steps: list[Step] = []
         self.workers: dict[Worker, None] = {}
         """Those that have, or may have, the job open."""
         self.slow: set[Worker] = set()
         """Those whose last attempt was slow. They are the last choice for a task."""
-        self._unfit: set[str] = set()
-        """The ids of those that lack a package. They get no task while there is any other."""
         self.ending: Ending | None = None
         self._restore(now)
 
@@ -79,10 +75,9 @@ class Job:
         if self.ending:
             self.ending.tick(now)
             return
-        if self._unfit and not self._fleet.has_any_besides(self._unfit):
-            self._unfit.discard(next(iter(self._fleet.live), ""))  # Its next task will say why.
+        self._failures.tick()
         if not self._fleet.awaited:
-            self._tell_news(prefetchers(self.step, self._fleet, self._unfit))
+            self._tell_news(prefetchers(self.step, self._fleet, self._failures.unfit))
         if self._fleet.free and (phase := self.ready_phase()):
             for attempt in stragglers(phase, self.slow, now):
                 if other := phase.queue.place_backup(attempt.task, self.slow):
@@ -103,7 +98,8 @@ class Job:
         if self.ending or task.phase.step is not self.step:
             return
         if attempt.is_running and failed:
-            self._fail(attempt, outcome, now)
+            if fatal := self._failures.settle(attempt, outcome, now):
+                self._abort(fatal, outcome.result.failure, now)
         elif attempt.is_running:
             self._succeed(attempt, outcome, now)
         elif attempt.record.state == LOST and task.phase.kind == MAP and not failed:
@@ -125,7 +121,7 @@ class Job:
             return
         for attempt in [each for each in worker.running if each in self.ledger.running]:
             self.ledger.settle(attempt, LOST, Failure(message=reason), now)
-        for attempt in self._map_output_on(worker):
+        for attempt in self.step.map_output_on(worker):
             self.ledger.settle(attempt, LOST, Failure(message=reason), now)
 
     def welcome(self, worker: Worker) -> None:
@@ -179,65 +175,13 @@ class Job:
             return
         if task.phase.kind == PLAN:
             self._effects.append(Save(self.id, Record.PLAN, step.number, outcome.result.plan))
-            self._plan(outcome.result.plan)
+            step.adopt(outcome.result.plan)
             self._start()
         elif task.phase.kind == MAP and step.shuffles:
             attempt.news = len(step.news)
             step.news.append(attempt)
         elif step.is_done:
             self._finish_step(now)
-
-    def _fail(self, attempt: Attempt, outcome: Outcome, now: float) -> None:
-        failure, task = outcome.result.failure, attempt.task
-        if failure.kind == Failure.MAP_OUTPUT and task.phase.kind == REDUCE:
-            self._miss_input(attempt, outcome, now)
-            return
-        if outcome.unfit:
-            self._unfit.add(attempt.worker.id)
-            hopeless = (
-                not self.steps[0].plan
-                and len(self._unfit) >= task.phase.max_attempts
-                and now - task.attempts[0].record.started_at > SEARCH_S
-            )
-            if not hopeless and self._fleet.has_any_besides(self._unfit):
-                self.ledger.settle(attempt, KILLED, failure, now)
-                return
-        self.ledger.settle(attempt, FAILED, failure, now)
-        allowed = task.phase.max_attempts
-        if failure.kind != Failure.JOB:
-            self._fleet.blame(attempt.worker, task, now)
-        elif outcome.unfit or not self._sets_attempts(task.phase):
-            quick = failure.traceback and now - attempt.record.started_at <= QUICK_FAILURE_S
-            allowed = 2 if quick and task.phase.kind != PLAN and not outcome.unfit else 1
-        if task.failures >= allowed:
-            self._abort(attempt, failure, now)
-
-    def _miss_input(self, reducer: Attempt, outcome: Outcome, now: float) -> None:
-        failure = outcome.result.failure
-        source = self.step.maps.tasks[failure.map_index].winner
-        known = not source or source.news >= reducer.news
-        if outcome.source_unreachable and not known:  # The fault may lie at either end.
-            reducer.task.avoid |= {reducer.worker.id}
-        self.ledger.settle(reducer, KILLED, failure, now)
-        if not source or known:
-            return  # The output that it could not read has been given up already.
-        if outcome.source_unreachable:
-            for other in self._map_output_on(source.worker):
-                if other is not source:
-                    other.task.avoid |= {source.worker.id}
-                    self.ledger.settle(other, LOST, failure, now)
-        self.ledger.settle(source, FAILED, failure, now)
-        self._fleet.blame(source.worker, source.task, now)
-        if source.task.failures >= source.task.phase.max_attempts:
-            self._abort(source, failure, now)
-
-    def _map_output_on(self, worker: Worker) -> list[Attempt]:
-        held = (a for a in self.step.news if a.worker is worker and a.task.winner is a)
-        return list(dict.fromkeys(held))
-
-    def _sets_attempts(self, phase: Phase) -> bool:
-        key = NAMES["map_attempts" if phase.kind == MAP else "reduce_attempts"]
-        return phase.kind != PLAN and key in self.saved.submission.spec.settings
 
     def _too_many_bad_records(self, result: task_pb2.TaskResult) -> Failure:
         failure = Failure()
@@ -258,7 +202,7 @@ class Job:
         while True:
             step = self.step
             if step.number < len(self.saved.plans):
-                self._plan(self.saved.plans[step.number])
+                step.adopt(self.saved.plans[step.number])
             goes_on = step.number + 1 in records
             for record in records[step.number]:
                 holds_output = record.state == SUCCEEDED and record.result.map_output.digest
@@ -296,15 +240,9 @@ class Job:
             else (settings.map_memory_mb, settings.map_attempts, settings.map_speculative)
         )
         first_number = sum(len(earlier.phases[kind].tasks) for earlier in self.steps)
-        queue = Queue(self._fleet, memory_mb, LOCALITY_WAIT_S if kind == MAP else 0, self._unfit)
+        wait_s = LOCALITY_WAIT_S if kind == MAP else 0
+        queue = Queue(self._fleet, memory_mb, wait_s, self._failures.unfit)
         return Phase(step, kind, first_number, memory_mb, attempts, backups, queue)
-
-    def _plan(self, plan: StepPlan) -> None:
-        step = self.step
-        step.plan = plan
-        for index, split in enumerate(plan.splits):
-            step.maps.tasks.append(Task(step.maps, index, sum(p.length for p in split.pieces)))
-        step.reduces.tasks.extend(Task(step.reduces, i) for i in range(plan.partitioning.reducers))
 
     def _start(self) -> None:
         step = self.step
@@ -362,18 +300,8 @@ class Job:
         self.ending.begin(self.workers, files, now)
 
     def _describe(self, attempt: Attempt) -> task_pb2.Task:
-        record, step, submission = attempt.record, attempt.task.phase.step, self.saved.submission
-        task = task_pb2.Task(
-            job=submission.spec, attempt_id=record.id, step=record.step, index=record.index
-        )
-        if record.kind == PLAN or not step.plan:
-            task.plan.files.extend(step.inputs)
-            task.plan.job_input_bytes = self.steps[0].input_bytes
-        elif record.kind == MAP:
-            task.map.split.CopyFrom(step.plan.splits[record.index])
-            task.map.partitioning.CopyFrom(step.plan.partitioning)
-        else:
-            task.reduce.partitioning.CopyFrom(step.plan.partitioning)
+        task = attempt.task.phase.step.describe(attempt.record, self.steps[0].input_bytes)
+        task.job.CopyFrom(self.saved.submission.spec)
         return task
 
     def _staging(self, attempt: Attempt) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from mrcluster.coordinator.fleet import Worker
 from mrcluster.coordinator.placement import Queue
-from mrcluster.proto import job_pb2
-from mrcluster.proto.job_pb2 import TaskCounts, TaskKind
+from mrcluster.proto import job_pb2, task_pb2
+from mrcluster.proto.job_pb2 import MAP, PLAN, TaskCounts, TaskKind
 from mrcluster.proto.task_pb2 import InputFile, StepPlan
 
 
@@ -121,3 +121,26 @@ class Step:
     @property
     def is_done(self) -> bool:
         return self.plan is not None and (self.reduces if self.shuffles else self.maps).is_done
+
+    def adopt(self, plan: StepPlan) -> None:
+        self.plan = plan
+        for index, split in enumerate(plan.splits):
+            self.maps.tasks.append(Task(self.maps, index, sum(p.length for p in split.pieces)))
+        self.reduces.tasks.extend(Task(self.reduces, i) for i in range(plan.partitioning.reducers))
+
+    def describe(self, record: job_pb2.Attempt, job_input_bytes: int) -> task_pb2.Task:
+        """The work of one of its attempts."""
+        task = task_pb2.Task(attempt_id=record.id, step=record.step, index=record.index)
+        if record.kind == PLAN or not self.plan:
+            task.plan.files.extend(self.inputs)
+            task.plan.job_input_bytes = job_input_bytes
+        elif record.kind == MAP:
+            task.map.split.CopyFrom(self.plan.splits[record.index])
+            task.map.partitioning.CopyFrom(self.plan.partitioning)
+        else:
+            task.reduce.partitioning.CopyFrom(self.plan.partitioning)
+        return task
+
+    def map_output_on(self, worker: Worker) -> list[Attempt]:
+        held = (each for each in self.news if each.worker is worker and each.task.winner is each)
+        return list(dict.fromkeys(held))
