@@ -1,20 +1,21 @@
 """A column of keys or values, which gives back exactly the objects that went in.
 
-It is a `Constant`, or an Arrow array. Objects of one plain type make an array of that type, tuples
-of one length and dicts with the same keys make a struct of such columns, and anything else is
-pickled, one object to a row. Which form a column takes never changes a result.
+It is a `Constant`, or an Arrow array. Objects of one plain type make an array of that type, and
+lists of them a list array. Tuples of one length, and dicts with the same keys, make a struct of
+such columns. Anything else is pickled, one object to a row. Which form a column takes never changes
+a result.
 """
 
 from __future__ import annotations
 
 import marshal
 import pickle
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cache
-from itertools import chain
+from functools import cache, reduce
+from itertools import chain, pairwise
+from operator import iadd
 from types import NoneType
 from typing import Any, TypeAlias
 
@@ -76,8 +77,8 @@ class Pickled(bytes):
 def freeze(value: Any) -> Any:
     """A stand-in for `value` that later changes to it do not reach."""
     kind = type(value)
-    if kind is tuple or kind is dict:
-        for field in value if kind is tuple else value.values():
+    if kind is tuple or kind is dict or kind is list:
+        for field in value.values() if kind is dict else value:
             if type(field) not in SCALARS:
                 break
         else:
@@ -111,22 +112,44 @@ def from_objects(items: Sequence[Any], depth: int = 0) -> pa.Array:
         elif depth == _DEEPEST_STRUCT:
             pass
         elif kinds == {tuple} and 0 < len(items[0]) <= _WIDEST_TUPLE:
-            with suppress(ValueError):  # Of unequal lengths.
-                return tuples(
-                    [from_objects(field, depth + 1) for field in zip(*items, strict=True)]
-                )
+            if len(set(map(len, items))) == 1:
+                return tuples(_fields(items, len(items[0]), depth + 1))
         elif kinds == {dict} and (struct := _rows(items, depth + 1)) is not None:
             return struct
+        elif kinds == {list} and (lists := _lists(items)) is not None:
+            return lists
     pickles = [item if type(item) is Pickled else _dump(item) for item in items]
     return pa.StructArray.from_arrays([pa.array(pickles, pa.binary())], [_PICKLE])
+
+
+def _fields(rows: Iterable[Iterable[Any]], width: int, depth: int) -> list[pa.Array]:
+    cells = _flat(rows)
+    return [from_objects(cells[i::width], depth) for i in range(width)]
+
+
+def _flat(rows: Iterable[Iterable[Any]]) -> list[Any]:
+    return reduce(iadd, rows, [])
+
+
+def _lists(items: Sequence[list[Any]]) -> pa.Array | None:
+    cells = _flat(items)
+    kind, *others = set(map(type, cells)) or {None}
+    if others or kind is NoneType or (cells and kind not in ARROW_TYPES):
+        return None
+    if is_pickled(values := from_objects(cells)):
+        return None
+    offsets = np.zeros(len(items) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, items), np.int32, len(items)), out=offsets[1:])
+    return pa.ListArray.from_arrays(offsets, values)
 
 
 def _rows(items: Sequence[dict[Any, Any]], depth: int) -> pa.Array | None:
     names = list(items[0])
     plain = 0 < len(names) <= _WIDEST_TUPLE and set(map(type, names)) == {str}
-    if not (plain and "".join(names).isprintable() and all(map(names.__eq__, map(list, items)))):
+    # No dict has a key twice, so if their keys run together like this, each has all of them.
+    if not (plain and "".join(names).isprintable() and _flat(items) == names * len(items)):
         return None
-    fields = [from_objects(field, depth) for field in zip(*map(dict.values, items), strict=True)]
+    fields = _fields(map(dict.values, items), len(names), depth)
     return None if any(map(tuple_fields, fields)) else pa.StructArray.from_arrays(fields, names)
 
 
@@ -188,6 +211,17 @@ def dict_fields(column: Column) -> dict[str, pa.Array]:
     return {} if next(iter(fields), "").startswith("\0") else fields
 
 
+def list_items(column: Column) -> pa.Array | None:
+    """The items of all the lists, if the rows are lists of one plain type; else None."""
+    plain = isinstance(column, pa.ListArray) and column.type.value_type in _PYTHON_TYPES  # type: ignore[union-attr]
+    return column.flatten() if plain and not column.null_count else None  # type: ignore[union-attr]
+
+
+def cut(items: list[Any], offsets: NDArray[Any]) -> list[list[Any]]:
+    """The lists from each offset to the next."""
+    return [items[start:stop] for start, stop in pairwise(offsets.tolist())]
+
+
 def is_pickled(column: Column) -> bool:
     return not isinstance(column, Constant) and bool(column.type == _PICKLED)
 
@@ -202,6 +236,8 @@ def to_objects(column: Column) -> list[Any]:
         objects = list(zip(*map(to_objects, fields), strict=True))
     elif column.type in _PYTHON_TYPES and not column.null_count:
         objects = column.to_numpy(zero_copy_only=False).tolist()
+    elif (cells := list_items(column)) is not None:
+        objects = cut(to_objects(cells), column.offsets.to_numpy() - column.offsets[0].as_py())
     elif named := dict_fields(column):
         objects = dicts({name: to_objects(field) for name, field in named.items()})
     else:

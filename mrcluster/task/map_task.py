@@ -108,7 +108,7 @@ class MapTask:
     def _progress(self, run: MapRun) -> Progress:
         state = self._work.state
         where, ticks = Location(), 0
-        if combining := self._buffer and self._buffer.combining:
+        if combining := self._buffer and self._buffer.combiner.running:
             where, ticks = combining.position()
         elif current := run.current():
             records, ticks = current

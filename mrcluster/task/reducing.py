@@ -215,5 +215,4 @@ def _values_by_key(groups: Groups) -> Iterator[Iterable[Any]]:
     values = col.to_objects(groups.values)
     if groups.is_pairs:
         return zip(values, strict=True)
-    offsets = groups.offsets.tolist()
-    return map(values.__getitem__, map(slice, offsets, offsets[1:]))
+    return iter(col.cut(values, groups.offsets))

@@ -63,8 +63,10 @@ key_kinds = st.one_of(
 )
 containers = st.lists(scalars, max_size=2) | st.dictionaries(texts, scalars, max_size=2)
 rows = st.fixed_dictionaries({"a": integers | st.none(), "b": texts, "c": scalars | containers})
-value_kinds = key_kinds | st.sampled_from(
-    [st.just(1), st.just(None), rows, containers, containers | scalars]
+value_kinds = st.one_of(
+    key_kinds,
+    st.sampled_from([st.just(1), st.just(None), rows, containers, containers | scalars]),
+    st.sampled_from(KINDS).map(lambda kind: st.lists(kind, max_size=3)),
 )
 
 

@@ -1,0 +1,69 @@
+"""Keys with few values skip a Python combiner, but only where that can't change the answer."""
+
+import pytest
+
+from mrcluster import Job, Reducer
+from tests.engine.harness import Pickles, run
+
+KEYS = 9000
+
+
+def pairs(*_):
+    for number in range(KEYS):
+        yield number, 5
+        yield number, 7
+    for _ in range(100):
+        yield -1, 2
+
+
+def total(key, values):
+    yield key, sum(values)
+
+
+def answer(combiner, reducer):
+    result = run(Job(pairs, combiner, reducer, output_format=Pickles), "x")
+    return dict(result.pairs), result.counters["COMBINE_INPUT_RECORDS"]
+
+
+@pytest.mark.parametrize("combiner", [total, lambda key, values: [(key, sum(values))]])
+def test_only_the_key_with_many_values_is_combined(combiner):
+    assert answer(combiner, total) == (dict.fromkeys(range(KEYS), 12) | {-1: 200}, 100)
+
+
+def test_a_combiner_that_changes_a_lone_value_gets_every_key():
+    def tally(key, values):
+        yield key, len(list(values))
+
+    assert answer(tally, total) == (dict.fromkeys(range(KEYS), 2) | {-1: 100}, 2 * KEYS + 100)
+
+
+def test_a_combiner_that_fails_on_a_lone_value_gets_every_key():
+    def first_two(key, values):
+        values = list(values)
+        yield key, values[0] + values[1]
+
+    assert answer(first_two, total)[0] == dict.fromkeys(range(KEYS), 12) | {-1: 4}
+
+
+def test_a_combiner_with_state_gets_every_key():
+    class Total(Reducer):
+        def setup(self, context):
+            self.seen = 0
+
+        def reduce(self, key, values, context):
+            context.write(key, sum(values))
+
+    assert answer(Total, Total)[1] == 2 * KEYS + 100
+
+
+def test_trying_a_combiner_out_leaves_its_counters_alone():
+    def counted(key, values, context):
+        context.counter("job", "calls").increment()
+        yield key, sum(values)
+
+    assert run(Job(pairs, counted, total), "x").counters["calls"] == 1
+
+
+def test_late_maps_leave_one_reducer_no_more_than_a_value_for_each_key():
+    result = run(Job(pairs, total, total), "x\n" * 10, block_size=2)
+    assert result.counters["REDUCE_INPUT_RECORDS"] == 8 * (2 * KEYS + 1) + 2 * (KEYS + 1)
