@@ -1,6 +1,6 @@
 """Groups on disk. A frame is a header, then one Arrow IPC stream that holds one batch.
 
-    header   "MRF", version u8, length u64 and CRC32C u32 of the stream; little-endian
+    header   "MRF", version u8, length u64 and XXH3 u64 of the stream; little-endian
     columns  `keys`; `order`, unless it follows from the keys; and either `values`, a list for each
              key, or `counts` with the pickled constant in the schema's metadata
 
@@ -15,13 +15,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
-from crc32c import crc32c
+from xxhash import xxh3_64_intdigest
 
 from mrcluster.columns.column import Constant
 from mrcluster.columns.groups import Groups
 
 FRAME_BYTES = 512 << 10
-HEADER = struct.Struct("<4sQI")
+HEADER = struct.Struct("<4sQQ")
 _FORMAT = b"MRF\x01"
 
 
@@ -44,7 +44,7 @@ def encode(groups: Groups) -> Iterator[bytes]:
         with pa.ipc.new_stream(sink, batch.schema) as writer:
             writer.write_batch(batch)
         stream = sink.getvalue()
-        yield b"".join([HEADER.pack(_FORMAT, len(stream), crc32c(stream)), stream])
+        yield b"".join([HEADER.pack(_FORMAT, len(stream), xxh3_64_intdigest(stream)), stream])
 
 
 def frame_length(header: bytes) -> int:
@@ -61,7 +61,7 @@ def decode(read: Callable[[int], bytes], size_bytes: int) -> Iterator[Groups]:
         length = frame_length(header)
         size_bytes -= length
         stream = read(length - HEADER.size) if size_bytes >= 0 else b""
-        if not stream or crc32c(stream) != HEADER.unpack(header)[2]:
+        if not stream or xxh3_64_intdigest(stream) != HEADER.unpack(header)[2]:
             raise DamagedFrameError("a frame is cut short or fails its checksum")
         yield _groups(pa.ipc.open_stream(stream).read_next_batch())
 

@@ -77,9 +77,8 @@ class Combiner:
 
     def _keeps_lone_values(self, code: Code, groups: Groups) -> bool:
         rows = np.arange(0, len(groups), max(len(groups) // _SAMPLE, 1))
-        lone = Groups.of_pairs(
-            groups.keys.take(rows), col.take(groups.values, groups.offsets[rows])
-        )
+        firsts = col.take(groups.values, groups.offsets[rows])
+        lone = Groups.of_pairs(groups.keys.take(rows), firsts)
         try:
             emitted = self._try(code, lone)
         except TaskFailure:

@@ -2,7 +2,7 @@
 
     runs     each a sequence of frames (`mrcluster.columns.frames`)
     index    partition u32, offset u64, length u64 for each run, in the order written
-    footer   index length u64, CRC32C of the index u32, "MRMO", version u32; little-endian
+    footer   index length u64, XXH3 of the index u64, "MRMO", version u32; little-endian
 
 Every spill appends one run to each partition that it has keys for. Spills are not merged with
 each other: the reducer has to merge anyway.
@@ -14,13 +14,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import xxhash
-from crc32c import crc32c
+from xxhash import xxh3_64_intdigest, xxh3_128
 
 from mrcluster.proto.task_pb2 import MapOutput
 
 _ENTRY = struct.Struct("<IQQ")
-_FOOTER = struct.Struct("<QI4sI")
+_FOOTER = struct.Struct("<QQ4sI")
 _FORMAT = (b"MRMO", 1)
 
 
@@ -38,7 +37,7 @@ class MapFileWriter:
         self._file = file
         self._index = bytearray()
         self._sizes = [0] * partitions
-        self._digest = xxhash.xxh3_128()
+        self._digest = xxh3_128()
 
     def add_run(self, partition: int, frames: Iterable[bytes]) -> None:
         offset = self._file.tell()
@@ -52,7 +51,7 @@ class MapFileWriter:
     def finish(self) -> MapOutput:
         self._digest.update(self._index)
         self._file.write(self._index)
-        self._file.write(_FOOTER.pack(len(self._index), crc32c(self._index), *_FORMAT))
+        self._file.write(_FOOTER.pack(len(self._index), xxh3_64_intdigest(self._index), *_FORMAT))
         return MapOutput(partition_bytes=self._sizes, digest=self._digest.digest())
 
 
@@ -64,7 +63,7 @@ def extents(path: Path, partition: int) -> list[Extent]:
             length, checksum, *found = _FOOTER.unpack(os.pread(file.fileno(), _FOOTER.size, end))
             if tuple(found) == _FORMAT and length <= end:
                 index = os.pread(file.fileno(), length, end - length)
-                if crc32c(index) == checksum:
+                if xxh3_64_intdigest(index) == checksum:
                     entries = _ENTRY.iter_unpack(index)
                     return [Extent(at, size) for owner, at, size in entries if owner == partition]
     raise CorruptRunError(f"the index of {path} is damaged")
