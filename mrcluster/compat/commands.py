@@ -15,11 +15,11 @@ from mrcluster.api.code import Mapper, Role, StreamReducer, batch
 from mrcluster.api.context import Context
 from mrcluster.columns.column import shorten
 from mrcluster.columns.groups import Groups
+from mrcluster.columns.texts import join
 from mrcluster.compat import lines, shuffle
 from mrcluster.compat.conf import StepConf
 from mrcluster.compat.process import Command, Process
 from mrcluster.compat.shuffle import Outlet
-from mrcluster.formats.texts import join
 
 
 @dataclass

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Integers
 from mrcluster.columns.keys import encode_fields
+from mrcluster.columns.texts import join
 from mrcluster.compat import lines
-from mrcluster.formats.texts import join
 from mrcluster.job.errors import SettingError
 
 _OPTION = re.compile(

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column, Constant, Integers
-from mrcluster.formats.texts import ended, join, spans
+from mrcluster.columns.texts import ended, join, spans
 
 
 def text(lines: pa.Array, repeats: Integers | None = None) -> memoryview:

@@ -12,9 +12,9 @@ from mrcluster.api.context import Context
 from mrcluster.columns.column import Column, Constant, Integers
 from mrcluster.columns.groups import Groups
 from mrcluster.columns.sorting import argsort
+from mrcluster.columns.texts import split
 from mrcluster.compat import lines
 from mrcluster.compat.conf import StepConf
-from mrcluster.formats.texts import split
 from mrcluster.job.settings import NAMES
 from mrcluster.task.counters import TASK_COUNTERS
 

@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcluster.formats import rendering, texts
+from mrcluster.columns import texts
+from mrcluster.formats import rendering
 from mrcluster.formats.base import Write
 from mrcluster.formats.tables import TableWriter
 

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from mrcluster.columns import column as col
+from mrcluster.columns.texts import changed, ended, holds_any, starts_with
 from mrcluster.formats import csv_cells, csv_layout, lines
 from mrcluster.formats.base import BadRecord, Records, around
 from mrcluster.formats.csv_output import unguard
-from mrcluster.formats.texts import changed, ended, holds_any, starts_with
 from mrcluster.job.errors import InputError
 
 

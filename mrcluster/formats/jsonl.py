@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
+from mrcluster.columns import texts
 from mrcluster.columns.column import Column
-from mrcluster.formats import rendering, texts
+from mrcluster.formats import rendering
 from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, around
 from mrcluster.formats.lines import TextInput
 

@@ -20,9 +20,9 @@ import pyarrow as pa
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Integers
+from mrcluster.columns.texts import spans
 from mrcluster.formats.base import BadRecord, InputFormat, Part, Records, around
 from mrcluster.formats.streams import Reader
-from mrcluster.formats.texts import spans
 from mrcluster.job.errors import InputError, JobDefinitionError
 from mrcluster.job.settings import JobSettings
 

@@ -20,9 +20,9 @@ import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
+from mrcluster.columns import texts
 from mrcluster.columns.column import Column, EmitError
-from mrcluster.formats import texts
-from mrcluster.formats.texts import holds_any, join
+from mrcluster.columns.texts import holds_any, join
 
 _CAST = (pa.int64(), pa.date32())
 _ESCAPED = bytes([*range(32), *b'"\\'])

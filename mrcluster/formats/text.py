@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column
+from mrcluster.columns.texts import spans
 from mrcluster.formats import lines, rendering
 from mrcluster.formats.base import BadRecord, OutputFormat, Part, Records, Write, Writer
-from mrcluster.formats.texts import spans
 from mrcluster.job.errors import JobDefinitionError
 from mrcluster.job.settings import JobSettings
 

@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column, Constant
 from mrcluster.columns.groups import Groups
+from mrcluster.columns.texts import join, split
 from mrcluster.compat.mrjob.api.protocol import JSONProtocol
 from mrcluster.compat.shuffle import Outlet
-from mrcluster.formats.texts import join, split
 
 Pairs = Iterable[tuple[Any, Any]]
 Grouped = Iterator[tuple[Any, Iterator[Any]]]
