@@ -94,7 +94,7 @@ class Block:
         gaps = len(self.starts) - 1
         whole = self.data[self.starts[0] : self.stops[-1]]
         ending = self.data[self.stops[0] : self.starts[1]] if gaps else b"\n"
-        if len(whole) - (self.stops - self.starts).sum() != len(ending) * gaps:
+        if b"\r" in whole and len(whole) - (self.stops - self.starts).sum() != len(ending) * gaps:
             return None
         if encoding is None:
             return whole, ending
@@ -124,6 +124,7 @@ def blocks(
     else:
         part.stream.read(offset)  # It was not split, so this is a header at most.
     data, size = b"", max(min(BLOCK_BYTES, part.end - offset + 1024), 1024)
+    most = part.max_record_bytes
     while offset < part.end:
         more = part.stream.read(size)
         data, final = data + more, len(more) < size
@@ -131,18 +132,21 @@ def blocks(
         stops, nexts = find(data[mark:], final)
         if mark:
             stops, nexts = stops + mark, nexts + mark
-        done = int(nexts[-1]) if len(nexts) else 0
+        done = nexts.item(-1) if len(nexts) else 0
         if final and max(done, mark) < len(data):
             stops, nexts = np.append(stops, len(data)), np.append(nexts, len(data))
-        if (stops[0] if len(stops) else len(data)) > part.max_record_bytes:
+        if len(data) > most and (stops[0] if len(stops) else len(data)) > most:
             raise InputError(
-                f"{part.name} has a record of more than {part.max_record_bytes >> 20} MiB near "
+                f"{part.name} has a record of more than {most >> 20} MiB near "
                 f"byte {offset}. Check the input format, the delimiter and any open quote, or "
                 "raise -D mapreduce.map.memory.mb: a record may take an eighth of it."
             )
-        starts = np.zeros_like(nexts)
+        starts = np.zeros(len(nexts), np.int64)
         starts[1:] = nexts[:-1]
-        first, last = starts.searchsorted([part.start - offset, part.end - offset])
+        first = starts.searchsorted(part.start - offset) if offset < part.start else 0
+        last = (
+            starts.searchsorted(part.end - offset) if offset + len(data) > part.end else len(starts)
+        )
         if first < last:
             block = Block(offset, data, starts[first:last], stops[first:last])
             if mark and not first:

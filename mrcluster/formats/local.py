@@ -45,7 +45,7 @@ def open_local(file: InputFile) -> BinaryIO:
 
 def _opened(path: Path | bytes, name: str) -> BinaryIO:
     try:
-        return open(path, "rb")
+        return open(path, "rb", buffering=0)
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"Can't read {name}: {error.strerror}.") from None
 

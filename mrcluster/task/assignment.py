@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, BinaryIO, cast
 
@@ -82,24 +82,24 @@ class Assignment:
             raw = Reader(inner, unreadable, None if is_streamed(file) else file.size)
             yield Part(file.name, decompressed(cast(BinaryIO, raw), file.name), self.settings), raw
 
-    @contextmanager
-    def _open_raw(self, file: InputFile) -> Iterator[Any]:
-        if not file.url:
-            with (
-                open_local(file) if file.HasField("local") else self.env.open_stored(file) as stream
-            ):
-                yield stream
-            return
-        import fsspec
+    def _open_raw(self, file: InputFile) -> AbstractContextManager[Any]:
+        if file.url:
+            return _open_url(file)
+        return open_local(file) if file.HasField("local") else self.env.open_stored(file)
 
-        # The file system has to outlive the stream: that of an archive closes it.
-        system, path = fsspec.url_to_fs(file.url)
-        with system.open(path, "rb", **({"block_size": 0} if is_streamed(file) else {})) as stream:
-            yield stream
+
+@contextmanager
+def _open_url(file: InputFile) -> Iterator[Any]:
+    import fsspec
+
+    # The file system has to outlive the stream: that of an archive closes it.
+    system, path = fsspec.url_to_fs(file.url)
+    with system.open(path, "rb", **({"block_size": 0} if is_streamed(file) else {})) as stream:
+        yield stream
 
 
 def part_of(whole: Part, piece: Piece, as_objects: bool = False) -> Part:
     """The last piece reads to the end, which in a compressed file is past its size."""
     end = piece.offset + piece.length
     end = whole.end if end == piece.file.size else end
-    return replace(whole, start=piece.offset, end=end, as_objects=as_objects)
+    return Part(whole.name, whole.stream, whole.settings, piece.offset, end, as_objects)

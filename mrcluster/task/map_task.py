@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
+from functools import partial
 
 from mrcluster.columns import frames
-from mrcluster.formats.base import BadRecord, InputFormat, Part, Records
+from mrcluster.formats.base import BadRecord, InputFormat, Records
 from mrcluster.proto.task_pb2 import InputFile, Location, Piece, Progress, TaskResult
 from mrcluster.task import counters
 from mrcluster.task.assignment import Assignment, part_of
@@ -20,16 +21,7 @@ from mrcluster.task.mapping import MapRun
 from mrcluster.task.outputs import Outputs
 from mrcluster.task.phases import phase, timed
 
-
-def _naming(file: InputFile, format: InputFormat, part: Part) -> Iterator[Records | BadRecord]:
-    """The format's batches. A traceback out of it is shown with the file that it was reading."""
-    try:
-        yield from format.batches(part)
-    except USER_ERRORS as error:
-        ended = engine_failure(error)
-        if ended.failure.traceback:
-            ended.failure.location.file = file.name
-        raise ended from error
+_SMALL_FILE_BYTES = 64 << 10
 
 
 class MapTask:
@@ -77,18 +69,31 @@ class MapTask:
         run = MapRun(mapper, work.state, sink, self._outputs.named(), self._bad)
         format = work.input_format(first)
         work.env.monitor.probe = lambda: self._progress(run)
-        with phase(self._result, "map"), run.running():
-            for piece in self._pieces:
-                self._enter(piece)
-                with work.open(piece.file) as (whole, raw):
-                    before = self._read_bytes
-                    batches = _naming(piece.file, format, part_of(whole, piece, as_objects))
-                    for batch in timed(self._result, "read", batches):
-                        self._read_bytes = before + min(raw.bytes_read, piece.length)
-                        for chosen in [batch] if self._only is None else self._chosen(batch):
-                            run.feed(chosen)
-                self._read_bytes = before + piece.length
+        batches = self._batches(format, as_objects)
+        with phase(self._result, "map"), run.running(), closing(batches):
+            for batch, enter in timed(self._result, "read", batches):
+                for chosen in [batch] if self._only is None else self._chosen(batch):
+                    run.feed(chosen, enter)
         count(work.state, "BYTES_READ", self._read_bytes, counters.INPUT_COUNTERS)
+
+    def _batches(
+        self, format: InputFormat, as_objects: bool
+    ) -> Generator[tuple[Records | BadRecord, Callable[[], object] | None]]:
+        """A traceback out of the format is shown with the file that it was reading."""
+        for piece in self._pieces:
+            file, before = self._enter(piece), self._read_bytes
+            with self._work.open(file) as (whole, raw):
+                try:
+                    for batch in format.batches(part_of(whole, piece, as_objects)):
+                        self._read_bytes = before + min(raw.bytes_read, piece.length)
+                        is_small = max(file.size, whole.stream.tell()) <= _SMALL_FILE_BYTES
+                        yield batch, partial(self._enter, piece) if is_small else None
+                except USER_ERRORS as error:
+                    ended = engine_failure(error)
+                    if ended.failure.traceback:
+                        ended.failure.location.file = file.name
+                    raise ended from error
+            self._read_bytes = before + piece.length
 
     def _enter(self, piece: Piece) -> InputFile:
         self._work.state.input_file = piece.file.name

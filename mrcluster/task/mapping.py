@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from operator import length_hint
 from typing import Any, Protocol
@@ -23,7 +23,7 @@ from mrcluster.task.counters import count
 from mrcluster.task.faults import USER_ERRORS, TaskFailure, code_failure
 from mrcluster.task.stage import Stage
 
-_ROWS_AT_A_TIME = 4096
+_ROWS_AT_A_TIME, _MOST_UNCHECKED = 4096, 64
 
 
 class BadRecords(Protocol):
@@ -67,6 +67,9 @@ class MapRun:
         self._through = Collector(counting, "input")
         self._state, self._bad = state, bad
         self._current: tuple[Records, Iterator[Any]] | None = None
+        self._unchecked: list[tuple[Callable[[], object], Records]] = []
+        """Small batches whose pairs may still be in a collector, each with its `enter`."""
+        self._unchecked_rows = 0
         count(state, "MAP_INPUT_RECORDS", 0)
         count(state, "MAP_OUTPUT_RECORDS", 0)
 
@@ -74,6 +77,7 @@ class MapRun:
     def running(self) -> Iterator[None]:
         with self._stage.running() if self._stage else ExitStack():
             yield
+            self._check()
             self._current = None
 
     def current(self) -> tuple[Records, int] | None:
@@ -85,17 +89,51 @@ class MapRun:
     def _row(records: Records, keys: Iterator[Any]) -> int:
         return max(len(records) - length_hint(keys) - 1, 0)
 
-    def feed(self, batch: Records | BadRecord) -> None:
+    def feed(self, batch: Records | BadRecord, enter: Callable[[], object] | None = None) -> None:
+        """`enter` comes with a batch of few bytes, and makes its file the current one again."""
         if isinstance(batch, BadRecord):
             count(self._state, "MAP_INPUT_RECORDS", 1)
             self._bad.skip(TaskFailure(Failure.JOB, batch.reason), batch.position, batch.record)
             return
         count(self._state, "MAP_INPUT_RECORDS", len(batch))
-        if self._stage and not self._stage.code.takes_batches:
+        if self._stage is None or self._stage.code.takes_batches:
+            self._locating(batch)
+        elif enter and len(batch) < _ROWS_AT_A_TIME and self._may_defer():
+            self._map_unchecked(self._stage, batch, enter)
+        else:
+            self._check()
             for start in range(0, len(batch), _ROWS_AT_A_TIME):
                 self._locating(batch.slice(start, min(start + _ROWS_AT_A_TIME, len(batch))))
-        else:
-            self._locating(batch)
+
+    def _may_defer(self) -> bool:
+        return self._may_repeat() and not self._bad.may_skip
+
+    def _map_unchecked(self, stage: Stage, records: Records, enter: Callable[[], object]) -> None:
+        """Making columns of each small file's few pairs would cost more than all else."""
+        self._unchecked.append((enter, records))
+        self._unchecked_rows += len(records)
+        self._state.ticks += len(records)
+        try:
+            self._call_rows(stage, records)
+        except EmitFailure:
+            self._map_again()
+            raise
+        if len(self._unchecked) == _MOST_UNCHECKED or self._unchecked_rows >= _ROWS_AT_A_TIME:
+            self._check()
+
+    def _check(self) -> None:
+        if self._stage and self._unchecked:
+            try:
+                self._stage.flush()
+            except EmitFailure:
+                self._map_again()
+                raise
+            self._unchecked, self._unchecked_rows = [], 0
+
+    def _map_again(self) -> None:
+        for enter, records in self._unchecked:
+            enter()
+            self._locating(records.as_read())
 
     def _locating(self, records: Records) -> None:
         """What is emitted is checked in bulk. To name the record, map ever fewer of them again."""
@@ -131,6 +169,11 @@ class MapRun:
             self._through.write_columns(key_codec.check(keys), values)
 
     def _map_rows(self, stage: Stage, records: Records) -> None:
+        self._call_rows(stage, records)
+        for collector in stage.collectors:
+            collector.release() if collector.holding else collector.flush()
+
+    def _call_rows(self, stage: Stage, records: Records) -> None:
         keys, values = map(iter, records.objects())
         self._current = records, keys
         if self._bad.may_skip:
@@ -143,8 +186,6 @@ class MapRun:
                 self._failed(stage, error, *records.record(self._row(*self._current)))
                 for collector in stage.collectors:
                     collector.take_back()
-        for collector in stage.collectors:
-            collector.release() if collector.holding else collector.flush()
 
     def _map_batch(self, stage: Stage, records: Records) -> bool:
         """A batch that fails is halved until one record is to blame. Says if any was."""

@@ -189,3 +189,14 @@ def test_a_format_of_ones_own():
     job = Job(input_format=Paragraphs, output_format=Arrows())
     result = run(job, {"a.gz": gzip.compress(b"x y\n\nz")}, block_size=2)
     assert result.text == "('a.gz', 0) -> ['x', 'y']\n('a.gz', 1) -> ['z']\n"
+
+
+@pytest.mark.parametrize("bad", [3, 40, 99])
+@pytest.mark.parametrize("then", ["", "x\n" * 40_000], ids=["last", "before a large file"])
+def test_a_bad_pair_is_traced_to_its_line_among_many_small_files(bad, then):
+    def mapper(_, line, context):
+        yield [] if (context.input_file, line) == (f"{bad:02}", "b") else line, 1
+
+    files = {f"{number:02}": "a\nb\nc\n" for number in range(100)} | {"large": then}
+    with pytest.raises(JobFailedError, match=f"{bad:02}:2: 'b'"):
+        run(Job(mapper, reducer=reducers.Sum), files)
