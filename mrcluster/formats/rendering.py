@@ -64,6 +64,12 @@ def json_column(column: pa.Array) -> pa.Array:
         for name, field in named.items():
             parts += [f"{', ' if parts else '{'}{to_json(name)}: ".encode(), json_column(field)]
         return join(*parts, b"}")
+    if (items := col.list_items(column)) is not None:
+        offsets = column.offsets.to_numpy()
+        lists = pa.ListArray.from_arrays(offsets - offsets[0], json_column(items))
+        return join(b"[", pc.binary_join(lists, b", "), b"]")
+    if column.type == pa.date32():
+        return json_column(column.cast(pa.string()))
     if column.type in (pa.int64(), pa.bool_()):
         return column.cast(pa.string()).view(pa.binary()).fill_null(b"null")
     if column.type == pa.float64():
@@ -119,7 +125,9 @@ def cells(column: pa.Array | list[Any]) -> pa.Array:
         return pc.if_else(column, b"True", b"False")
     if column.type == pa.null():
         return column.cast(pa.binary())
-    return json_column(column) if col.dict_fields(column) else _object_cells(col.to_objects(column))
+    if col.dict_fields(column) or col.list_items(column) is not None:
+        return json_column(column)
+    return _object_cells(col.to_objects(column))
 
 
 def _object_cells(objects: list[Any]) -> pa.Array:

@@ -204,6 +204,13 @@ def test_any_text_is_written_as_json(values):
     assert rendering.json_column(from_objects(values)).to_pylist() == expected
 
 
+@pytest.mark.parametrize("items", [[1, None], ['"', "é"], [0.5, 1e-9], [date.min], [None], []])
+def test_a_column_of_lists_is_written_as_json(items):
+    values = [items, items[:1], [], items]
+    expected = [rendering.to_json(value).encode() for value in values[1:]]
+    assert rendering.cells(pa.array(values)[1:]).to_pylist() == expected
+
+
 @pytest.mark.parametrize("separator", ["\t", "", "::"])
 @pytest.mark.parametrize(
     ("pairs", "lines"),
