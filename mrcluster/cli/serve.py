@@ -43,7 +43,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path, resolve_path=True)
     type=FOLDER,
     envvar="MRCLUSTER_HEALTH_DIR",
     show_envvar=True,
-    help="Touch ROLE under it every few seconds while calls are answered.",
+    help="Touch ROLE under it every ten seconds while calls are answered.",
 )
 @click.option("-D", "pairs", metavar="KEY=VALUE", multiple=True, help="Override a store setting.")
 @click.option("--log-file", type=Path, hidden=True)
