@@ -12,8 +12,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from crc32c import crc32c
-
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.proto.namenode_pb2 import Block, Datanode
 
 CHUNK_BYTES = 64 << 10

@@ -2,8 +2,7 @@
 
 import struct
 
-from crc32c import crc32c
-
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.errors import InvalidRequestError, VersionError
 from pyhdfs_lite.proto.namenode_pb2 import SnapshotInfo
 

@@ -9,10 +9,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from crc32c import crc32c
-
 from pyhdfs_lite import blocks, disk
 from pyhdfs_lite.client.connection import Connection
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.errors import ClusterError, ReplicaError
 from pyhdfs_lite.proto.datanode_pb2 import WriteHeader
 from pyhdfs_lite.proto.namenode_pb2 import Block, Datanode

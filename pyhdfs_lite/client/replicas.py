@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from crc32c import crc32c
-
 from pyhdfs_lite import blocks
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.errors import ClusterError, ReplicaError, UnreachableError
 from pyhdfs_lite.proto.datanode_pb2 import ReadRequest, SmallBlock, SmallBlocks
 from pyhdfs_lite.proto.namenode_pb2 import Block, Datanode, SuspectRequest

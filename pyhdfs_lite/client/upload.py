@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from crc32c import crc32c
-
 from pyhdfs_lite.client.connection import Connection
 from pyhdfs_lite.client.pipeline import STALL_S, Pipeline
 from pyhdfs_lite.client.values import FileStatus
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.errors import ClusterError, ReplicaError, UnavailableError, UploadLostError
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.proto.datanode_pb2 import SmallBlock, SmallBlocks

@@ -9,10 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from crc32c import crc32c
-
 from pyhdfs_lite.blocks import SMALL_BYTES, CorruptReplicaError, ReplicaFile
 from pyhdfs_lite.client.replicas import read_remote, report_suspect
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.datanode.volume import Volume
 from pyhdfs_lite.errors import ClusterError
 from pyhdfs_lite.proto import namenode_pb2 as pb

@@ -23,9 +23,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from crc32c import crc32c
-
 from pyhdfs_lite import blocks, disk, snapshots
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.datanode.reports import State
 from pyhdfs_lite.datanode.small import SmallReplicas
 from pyhdfs_lite.errors import ClusterError, InvalidRequestError, StorageError, VersionError

@@ -16,10 +16,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from crc32c import crc32c
 
 from pyhdfs_lite import cli
 from pyhdfs_lite.cli import formats
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.transfer import Transfer
 from tests.shell.helpers import ODD_NAMES, dfs, local_tree, make_tree, store_tree
 from tests.store.cluster import eventually

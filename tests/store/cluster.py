@@ -7,10 +7,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from crc32c import crc32c
-
 from pyhdfs_lite.blocks import replica_path
 from pyhdfs_lite.client import Client
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.credentials import Credentials
 from pyhdfs_lite.rpc import run_until_stopped
 from pyhdfs_lite.settings import Settings

@@ -13,9 +13,8 @@ import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crc32c import crc32c
-
 from pyhdfs_lite import blocks, disk, snapshots
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.datanode.volume import Volume
 from pyhdfs_lite.namenode.core import Core
 from pyhdfs_lite.proto import namenode_pb2 as pb

@@ -2,11 +2,11 @@ import random
 from pathlib import Path
 
 import pytest
-from crc32c import crc32c
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pyhdfs_lite import blocks
+from pyhdfs_lite.crc import crc32c
 
 KEY, CHUNK = bytes(16), blocks.CHUNK_BYTES
 NEAR_EDGES = st.builds(lambda n, d: max(n * CHUNK + d, 0), st.integers(0, 3), st.integers(-2, 2))
@@ -48,3 +48,7 @@ def test_a_flipped_bit_anywhere_in_the_file_is_noticed(tmp_path):
 @given(st.binary(), st.binary(max_size=3000))
 def test_checksums_combine(first, second):
     assert blocks.combine(crc32c(first), crc32c(second), len(second)) == crc32c(first + second)
+
+
+def test_the_checksum_is_the_standard_crc32c():
+    assert crc32c(b"123456789") == crc32c(memoryview(b"6789"), crc32c(b"12345")) == 0xE3069283

@@ -10,11 +10,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from crc32c import crc32c
 
 from pyhdfs_lite import disk, errors
 from pyhdfs_lite.client import NewFile, replicas
 from pyhdfs_lite.client.pipeline import Pipeline
+from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.paths import STAGING
 from tests.store.cluster import Store, eventually
 
