@@ -9,7 +9,7 @@ import click
 from pyhdfs_lite import console
 
 COMMANDS = {
-    "ls": ("listing:ls", "List files and directories."),
+    "ls": ("listing:ls", "List files and folders."),
     "put": ("copying:put", "Copy local files, or stdin, into the store."),
     "get": ("copying:get", "Copy files to this machine."),
     "cat": ("content:cat", "Print files."),
@@ -17,10 +17,10 @@ COMMANDS = {
     "head": ("content:head", "Print the first kilobyte of a file."),
     "tail": ("content:tail", "Print the last kilobyte of a file."),
     "cp": ("copying:cp", "Copy files within the store."),
-    "mv": ("changing:mv", "Move or rename files and directories."),
+    "mv": ("changing:mv", "Move or rename files and folders."),
     "rm": ("changing:rm", "Move files to the trash."),
-    "mkdir": ("changing:mkdir", "Make directories."),
-    "rmdir": ("changing:rmdir", "Remove empty directories."),
+    "mkdir": ("changing:mkdir", "Make folders."),
+    "rmdir": ("changing:rmdir", "Remove empty folders."),
     "touch": ("changing:touch", "Set modification times, making files that are missing."),
     "touchz": ("changing:touchz", "Make empty files."),
     "appendToFile": ("copying:append_to_file", "Add local files, or stdin, to the end of a file."),
@@ -29,7 +29,7 @@ COMMANDS = {
     "copyToLocal": ("copying:get", "The same as get."),
     "du": ("usage:du", "Show the space that paths take."),
     "df": ("usage:df", "Show the store's capacity and free space."),
-    "count": ("usage:count", "Count directories, files and bytes."),
+    "count": ("usage:count", "Count folders, files and bytes."),
     "stat": ("listing:stat", "Print a path's attributes, in a format."),
     "test": ("listing:test", "Exit with 0 if a path exists, or is of a kind."),
     "find": ("listing:find", "Find paths by name."),

@@ -13,7 +13,7 @@ from pyhdfs_lite.cli.shell import Shell, command, flag, harmless, some_paths
 from pyhdfs_lite.client import FileStatus
 from pyhdfs_lite.settings import MAX_REPLICATION
 
-recursive = flag("-R", "recursive", help="Change everything below a directory too.")
+recursive = flag("-R", "recursive", help="Change everything below a folder too.")
 
 _CLAUSE = re.compile(r"([ugoa]*)([-+=])([rwxXt]*)")
 _WHO = {"u": 0o700, "g": 0o070, "o": 0o1007, "a": 0o1777}

@@ -13,10 +13,10 @@ from pyhdfs_lite.transfer import nesting_error
 
 
 @command
-@flag("-p", "parents", help="Make missing parents, and accept a directory that exists.")
+@flag("-p", "parents", help="Make missing parents, and accept a folder that exists.")
 @some_paths
 def mkdir(shell: Shell, arguments: Sequence[str], parents: bool) -> None:
-    """Make directories."""
+    """Make folders."""
     for argument in arguments:
         with shell.attempt():
             path = shell.absolute(argument)
@@ -32,14 +32,14 @@ def mkdir(shell: Shell, arguments: Sequence[str], parents: bool) -> None:
 
 @command
 @flag("-f", "missing_ok", help="Say nothing of paths that are missing.")
-@flag("-r", "-R", "recursive", help="Remove directories, with all that they hold.")
+@flag("-r", "-R", "recursive", help="Remove folders, with all that they hold.")
 @flag("-skipTrash", "skip_trash", help="Delete at once, beyond recovery.")
 @harmless("-safely")
 @some_paths
 def rm(
     shell: Shell, arguments: Sequence[str], missing_ok: bool, recursive: bool, skip_trash: bool
 ) -> None:
-    """Move files and directories to the trash, from where `dfs undelete` brings them back."""
+    """Move files and folders to the trash, from where `dfs undelete` brings them back."""
     shell.advice[errors.IsDirectoryError] = "Add -r to remove it with all that it holds."
     for status, shown in shell.matches(arguments, missing_ok=missing_ok):
         with shell.attempt():
@@ -52,10 +52,10 @@ def rm(
 
 
 @command
-@flag("--ignore-fail-on-non-empty", "lenient", help="Pass over directories that are not empty.")
+@flag("--ignore-fail-on-non-empty", "lenient", help="Pass over folders that are not empty.")
 @some_paths
 def rmdir(shell: Shell, arguments: Sequence[str], lenient: bool) -> None:
-    """Remove empty directories."""
+    """Remove empty folders."""
     for status, _ in shell.matches(arguments):
         with shell.attempt():
             if not status.is_dir:
@@ -71,7 +71,7 @@ def rmdir(shell: Shell, arguments: Sequence[str], lenient: bool) -> None:
 @click.argument("patterns", metavar="PATH...", type=PATH, nargs=-1, required=True)
 @click.argument("destination", type=PATH)
 def mv(shell: Shell, patterns: Sequence[str], destination: str) -> None:
-    """Rename a path, or move paths into a directory. It never replaces anything."""
+    """Rename a path, or move paths into a folder. It never replaces anything."""
     sources = [status for status, _ in shell.matches(patterns)]
     targets = shell.targets([source.name for source in sources], destination)
     for source, target in zip(sources, targets, strict=True):

@@ -72,9 +72,9 @@ def _reads_stdin(sources: Sequence[str]) -> bool:
 @_layout_options
 @click.argument("arguments", metavar="LOCAL... [PATH]", type=LOCAL, nargs=-1, required=True)
 def put(shell: Shell, arguments: Sequence[str], preserve: bool, **options: Any) -> None:
-    """Copy local files and directories into the store. `-` is stdin.
+    """Copy local files and folders into the store. `-` is stdin.
 
-    A PATH that ends in a slash is a directory, and is made if it is missing. Each file appears
+    A PATH that ends in a slash is a folder, and is made if it is missing. Each file appears
     whole or not at all, and one that -f replaces goes to the trash.
     """
     *sources, destination = arguments if len(arguments) > 1 else [*arguments, "."]
@@ -102,7 +102,7 @@ def _local_targets(shell: Shell, names: Sequence[str], destination: str) -> list
         return [os.path.join(destination, name) for name in names]
     if len(names) == 1 and os.path.isdir(os.path.dirname(destination) or "."):
         return [destination]
-    advice = "To have a local directory made, give its path with a slash at the end."
+    advice = "To have a local folder made, give its path with a slash at the end."
     shell.advice[errors.NotFoundError] = advice
     exists = os.path.exists(destination)
     raise (errors.NotDirectoryError if exists else errors.NotFoundError)(destination)
@@ -113,7 +113,7 @@ def _local_targets(shell: Shell, names: Sequence[str], destination: str) -> list
 @harmless("-ignoreCrc")
 @click.argument("arguments", metavar="PATH... [LOCAL]", type=PathOrLocal(), nargs=-1, required=True)
 def get(shell: Shell, arguments: Sequence[str], **options: Any) -> None:
-    """Copy files and directories to this machine. Each file appears whole or not at all."""
+    """Copy files and folders to this machine. Each file appears whole or not at all."""
     *patterns, destination = arguments if len(arguments) > 1 else [*arguments, "."]
     if destination == "-":
         raise click.UsageError("`dfs cat` prints files. For a file named -, write ./-")
@@ -129,7 +129,7 @@ def get(shell: Shell, arguments: Sequence[str], **options: Any) -> None:
 @click.argument("patterns", metavar="PATH...", type=PATH, nargs=-1, required=True)
 @click.argument("destination", type=PATH)
 def cp(shell: Shell, patterns: Sequence[str], destination: str, **options: Any) -> None:
-    """Copy files and directories within the store."""
+    """Copy files and folders within the store."""
     sources = [status for status, _ in shell.matches(patterns)]
     targets = shell.targets([source.name for source in sources], destination)
     with _transfer(shell, **options) as transfer:
@@ -169,7 +169,7 @@ def getmerge(
 ) -> None:
     """Join files into one local file, which is replaced if it exists.
 
-    A directory stands for the files in it, by name. Its subdirectories are left out.
+    A folder stands for the files in it, by name. Its subfolders are left out.
     """
     files = list[FileStatus]()
     for status, _ in shell.matches(patterns):

@@ -28,7 +28,7 @@ Entry = tuple[FileStatus, str]
 
 
 class _Columns:
-    """Widths grow to fit each directory before it is printed, and never shrink."""
+    """Widths grow to fit each folder before it is printed, and never shrink."""
 
     def __init__(self, human: bool) -> None:
         self._human, self._widths = human, [3, 0, 0, 10]
@@ -49,10 +49,10 @@ class _Columns:
 
 @command
 @flag("-C", "bare", help="Print only the paths.")
-@flag("-d", "itself", help="List a directory itself, not its entries.")
+@flag("-d", "itself", help="List a folder itself, not its entries.")
 @human
 @flag("-q", "quote", help="Print ? for control characters, as on a terminal.")
-@flag("-R", "recursive", help="List subdirectories too.")
+@flag("-R", "recursive", help="List subfolders too.")
 @flag("-t", "by_time", help="Sort by time, newest first.")
 @flag("-S", "by_size", help="Sort by size, largest first.")
 @flag("-r", "reverse", help="Reverse the order.")
@@ -60,7 +60,7 @@ class _Columns:
 @as_json
 @any_paths
 def ls(shell: Shell, arguments: Sequence[str], as_json: bool, human: bool, **flags: bool) -> None:
-    """List files and directories: mode, replicas, owner, group, size, time and path."""
+    """List files and folders: mode, replicas, owner, group, size, time and path."""
     columns = _Columns(human)
 
     def order(entry: Entry) -> int | str:
@@ -147,7 +147,7 @@ def stat(shell: Shell, arguments: Sequence[str], as_json: bool) -> None:
 
 @partial(command, error_code=3)
 @flag("-e", help="It exists.")
-@flag("-d", help="It is a directory.")
+@flag("-d", help="It is a folder.")
 @flag("-f", help="It is a file.")
 @flag("-s", help="Its size is not zero.")
 @flag("-z", help="Its size is zero.")

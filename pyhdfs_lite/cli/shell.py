@@ -182,21 +182,21 @@ class Shell:
             yield from ((s, below(shown, s.path[start:])) for s in self.client.walk(top.path))
 
     def check_parent(self, argument: str) -> None:
-        """Refuse a new path whose directory is missing: that is usually a slip of the hand."""
+        """Refuse a new path whose folder is missing: that is usually a slip of the hand."""
         parent = posixpath.dirname(self.absolute(argument))
         status = self._or_home(parent, self.client.stat_many([parent])[0])
         if not status:
             self.advice[errors.NotFoundError] = (
-                f"Make its directory first, with `dfs mkdir -p {shlex.quote(parent)}`."
+                f"Make its folder first, with `dfs mkdir -p {shlex.quote(parent)}`."
             )
             raise errors.NotFoundError(self.absolute(argument))
         if not status.is_dir:
             raise errors.NotDirectoryError(parent)
 
     def targets(self, names: Sequence[str], destination: str) -> list[str]:
-        """Where sources of these names go: into a directory, or one of them to the path itself.
+        """Where sources of these names go: into a folder, or one of them to the path itself.
 
-        A trailing slash means a directory, and makes it.
+        A trailing slash means a folder, and makes it.
         """
         if not names:
             return []
@@ -207,7 +207,7 @@ class Shell:
             if len(names) == 1 and not destination.endswith("/"):
                 self.check_parent(destination)
                 return [path]
-            self.advice[errors.NotFoundError] = "End it with a slash to have the directory made."
+            self.advice[errors.NotFoundError] = "End it with a slash to have the folder made."
             raise (errors.NotDirectoryError if status else errors.NotFoundError)(path)
         return [paths.join(path, name) if name else path for name in names]
 

@@ -62,7 +62,7 @@ def trash(shell: Shell, arguments: Sequence[str], human: bool, as_json: bool) ->
 def undelete(shell: Shell, arguments: Sequence[str], target: str | None, entry_id: int) -> None:
     """Bring back what was last removed from, or replaced at, each path.
 
-    The path may lie inside a directory that was removed. A glob matches what `dfs trash` lists.
+    The path may lie inside a folder that was removed. A glob matches what `dfs trash` lists.
     """
     if len(arguments) > 1 and (target or entry_id):
         raise click.UsageError("--to and --id take one path.")

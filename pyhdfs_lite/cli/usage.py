@@ -60,7 +60,7 @@ def du(
 @as_json
 @any_paths
 def count(shell: Shell, arguments: Sequence[str], as_json: bool, **flags: bool) -> None:
-    """Count the directories, files and bytes at or below each path."""
+    """Count the folders, files and bytes at or below each path."""
     summaries = _summaries(shell, arguments, of_entries=False)
     if as_json:
         return _print_json(summaries)
