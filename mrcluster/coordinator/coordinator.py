@@ -8,6 +8,7 @@ from functools import partial
 from mrcluster.coordinator.driver import Driver
 from mrcluster.coordinator.effects import Record
 from mrcluster.coordinator.journal import Journal, UnknownJobError
+from mrcluster.coordinator.ledger import clear_content
 from mrcluster.coordinator.storage import Storage
 from mrcluster.job.errors import InputError, MRClusterError
 from mrcluster.job.settings import JobSettings
@@ -98,6 +99,7 @@ class Coordinator:
             fresh = {each.record.id: each.record.SerializeToString() for each in running}
         for body in self._journal.records(job_id, Record.ATTEMPT):
             attempt = Attempt.FromString(body)
+            clear_content(attempt)
             is_fresh = attempt.state == Attempt.RUNNING and attempt.id in fresh
             yield Attempt.FromString(fresh[attempt.id]) if is_fresh else attempt
 

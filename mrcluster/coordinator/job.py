@@ -24,6 +24,8 @@ from mrcluster.proto.task_pb2 import Failure, InputFile
 from mrcluster.proto.worker_pb2 import Launch, Order, Outcome
 
 LOCALITY_WAIT_S = 1.0
+CARRIED_BY_TASK_BYTES = 256 << 10
+CARRIED_TO_STEP_BYTES, CARRIED_TO_OUTPUT_BYTES = 2 << 20, 16 << 20
 BAD_RECORDS_FOLDER = "_bad/"
 
 
@@ -68,6 +70,7 @@ class Job:
             memory_mb=task.phase.memory_mb,
             timeout_s=self._settings.timeout_s,
             staging=self._staging(attempt),
+            carry_bytes=self._carry_bytes(task.phase),
         )
         self._send(worker, Order(launch=launch))
 
@@ -271,12 +274,22 @@ class Job:
         files = [StagedFile(self._staging(a), file) for a in winners for file in a.record.files]
         return sorted(files, key=lambda staged: staged.file.name)
 
+    def _carry_bytes(self, phase: Phase) -> int:
+        """Storing a small file costs more than the task that wrote it, unless many go together."""
+        if len(self.steps) == self.saved.submission.spec.steps:
+            return min(CARRIED_BY_TASK_BYTES, CARRIED_TO_OUTPUT_BYTES // len(phase.tasks))
+        uncut = min(self._block_size, self._settings.max_split or self._block_size)
+        return min(CARRIED_BY_TASK_BYTES, CARRIED_TO_STEP_BYTES // len(phase.tasks), uncut)
+
+    @property
+    def _block_size(self) -> int:
+        return self._settings.block_size or self.saved.submission.inputs[0].block_size
+
     def _next_inputs(self) -> list[InputFile]:
         """They are split like the job's own input, wherever they are kept."""
-        block_size = self._settings.block_size or self.saved.submission.inputs[0].block_size
         files = [staged.file for staged in self._files(self.step)]
         for file in files:
-            file.block_size = block_size
+            file.block_size = self._block_size
         return [file for file in files if not file.name.startswith(BAD_RECORDS_FOLDER)]
 
     def _abort(self, attempt: Attempt, failure: Failure, now: float) -> None:

@@ -112,6 +112,12 @@ class Ledger:
         log = Log(attempt_id=attempt.record.id, node=attempt.record.node, text=text)
         self._effects.append(Save(self._job_id, Record.LOG, attempt.record.serial, log))
 
+    def drop_content(self) -> None:
+        """The history is no place for the files that attempts carried."""
+        for attempt in self.attempts.values():
+            if clear_content(attempt.record):
+                self._save(attempt)
+
     def _change(self, attempt: Attempt, state: State, now: float) -> None:
         self._count(attempt, -1)
         if attempt.is_running:
@@ -143,3 +149,11 @@ class Ledger:
     def _save(self, attempt: Attempt) -> None:
         record = attempt.record
         self._effects.append(Save(self._job_id, Record.ATTEMPT, record.serial, record))
+
+
+def clear_content(record: job_pb2.Attempt) -> bool:
+    """Says whether there was any."""
+    carried = [file for file in record.files if file.HasField("content")]
+    for file in carried:
+        file.ClearField("content")
+    return bool(carried)

@@ -84,6 +84,7 @@ class Scheduler:
         self._dispatch(now)
         for job in list(self.jobs.values()):
             if job.ending and job.ending.is_over:
+                job.ledger.drop_content()
                 status = job.status()
                 status.MergeFrom(job.ending.verdict)
                 status.activity, status.ended_at = "", now

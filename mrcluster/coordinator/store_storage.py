@@ -8,11 +8,12 @@ from contextlib import suppress
 
 from mrcluster.coordinator.effects import Commit
 from mrcluster.coordinator.storage import Locations
+from mrcluster.job.settings import JobSettings
 from mrcluster.proto.job_pb2 import Submission
 from mrcluster.proto.task_pb2 import Split
 from pyhdfs_lite.client.client import Client
-from pyhdfs_lite.client.values import BlockLocation
-from pyhdfs_lite.errors import NotFoundError
+from pyhdfs_lite.client.values import BlockLocation, NewFile
+from pyhdfs_lite.errors import ClusterError, NotFoundError
 from pyhdfs_lite.paths import STAGING
 
 COPYING_IN_S = 24 * 3600
@@ -22,6 +23,7 @@ COPYING_IN_S = 24 * 3600
 class StoreStorage:
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._nodes: list[str] = []
 
     def staging(self, job_id: str, submission: Submission) -> str:
         return f"{STAGING}/{job_id}"
@@ -29,10 +31,32 @@ class StoreStorage:
     def locate(self, splits: Sequence[Split]) -> Locations:
         ids = (p.file.store_id for split in splits for p in split.pieces if p.file.store_id)
         blocks = self._client.locate(ids)
-        datanodes = self._client.admin.report().datanodes
-        return Locations([holders(split, blocks) for split in splits], [d.name for d in datanodes])
+        if len(splits) > 1 or not self._nodes:  # They settle which of several maps may move.
+            self._nodes = [each.name for each in self._client.admin.report().datanodes]
+        return Locations([holders(split, blocks) for split in splits], self._nodes)
 
     def commit(self, commit: Commit) -> None:
+        settings = JobSettings.parse(commit.submission.spec.settings)
+        try:
+            self._client.write_files(
+                [
+                    NewFile(f.path, f.file.content)
+                    for f in commit.files
+                    if f.file.HasField("content")
+                ],
+                overwrite=True,
+                block_size=settings.block_size,
+                replication=settings.replication,
+            )
+        except ClusterError as error:
+            try:  # This waits for a namenode that is down, and succeeds if it has done so before.
+                self._publish(commit)
+            except NotFoundError:
+                raise ClusterError(str(error)) from None
+        else:
+            self._publish(commit)
+
+    def _publish(self, commit: Commit) -> None:
         submission = commit.submission
         self._client.publish(
             submission.request_id,

@@ -31,7 +31,7 @@ class JobSpec(_message.Message):
     def __init__(self, name: _Optional[str] = ..., entry: _Optional[str] = ..., steps: _Optional[int] = ..., settings: _Optional[_Mapping[str, str]] = ..., imports: _Optional[_Iterable[str]] = ..., arguments: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InputFile(_message.Message):
-    __slots__ = ("name", "size", "block_size", "source", "store_id", "local", "url", "original")
+    __slots__ = ("name", "size", "block_size", "source", "store_id", "local", "url", "content", "original")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     BLOCK_SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -39,6 +39,7 @@ class InputFile(_message.Message):
     STORE_ID_FIELD_NUMBER: _ClassVar[int]
     LOCAL_FIELD_NUMBER: _ClassVar[int]
     URL_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_FIELD_NUMBER: _ClassVar[int]
     name: str
     size: int
@@ -47,8 +48,9 @@ class InputFile(_message.Message):
     store_id: int
     local: LocalFile
     url: str
+    content: bytes
     original: LocalFile
-    def __init__(self, name: _Optional[str] = ..., size: _Optional[int] = ..., block_size: _Optional[int] = ..., source: _Optional[str] = ..., store_id: _Optional[int] = ..., local: _Optional[_Union[LocalFile, _Mapping]] = ..., url: _Optional[str] = ..., original: _Optional[_Union[LocalFile, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., size: _Optional[int] = ..., block_size: _Optional[int] = ..., source: _Optional[str] = ..., store_id: _Optional[int] = ..., local: _Optional[_Union[LocalFile, _Mapping]] = ..., url: _Optional[str] = ..., content: _Optional[bytes] = ..., original: _Optional[_Union[LocalFile, _Mapping]] = ...) -> None: ...
 
 class LocalFile(_message.Message):
     __slots__ = ("path", "inode", "modified_ns", "tail_crc32")

@@ -88,16 +88,18 @@ class Order(_message.Message):
     def __init__(self, job_id: _Optional[str] = ..., welcome: _Optional[float] = ..., launch: _Optional[_Union[Launch, _Mapping]] = ..., kill: _Optional[str] = ..., sources: _Optional[_Union[Sources, _Mapping]] = ..., close: _Optional[bool] = ..., step: _Optional[int] = ...) -> None: ...
 
 class Launch(_message.Message):
-    __slots__ = ("task", "memory_mb", "timeout_s", "staging")
+    __slots__ = ("task", "memory_mb", "timeout_s", "staging", "carry_bytes")
     TASK_FIELD_NUMBER: _ClassVar[int]
     MEMORY_MB_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_S_FIELD_NUMBER: _ClassVar[int]
     STAGING_FIELD_NUMBER: _ClassVar[int]
+    CARRY_BYTES_FIELD_NUMBER: _ClassVar[int]
     task: _task_pb2.Task
     memory_mb: int
     timeout_s: float
     staging: str
-    def __init__(self, task: _Optional[_Union[_task_pb2.Task, _Mapping]] = ..., memory_mb: _Optional[int] = ..., timeout_s: _Optional[float] = ..., staging: _Optional[str] = ...) -> None: ...
+    carry_bytes: int
+    def __init__(self, task: _Optional[_Union[_task_pb2.Task, _Mapping]] = ..., memory_mb: _Optional[int] = ..., timeout_s: _Optional[float] = ..., staging: _Optional[str] = ..., carry_bytes: _Optional[int] = ...) -> None: ...
 
 class Sources(_message.Message):
     __slots__ = ("step", "workers", "entries", "prefetch")
@@ -123,7 +125,7 @@ class Sources(_message.Message):
     def __init__(self, step: _Optional[int] = ..., workers: _Optional[_Iterable[_Union[_job_pb2.WorkerInfo, _Mapping]]] = ..., entries: _Optional[_Iterable[_Union[Sources.Entry, _Mapping]]] = ..., prefetch: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("task", "code_dir", "scratch_dir", "map_output", "staging", "runs")
+    __slots__ = ("task", "code_dir", "scratch_dir", "map_output", "staging", "runs", "carry_bytes")
     class Run(_message.Message):
         __slots__ = ("map_index", "path", "offset", "length")
         MAP_INDEX_FIELD_NUMBER: _ClassVar[int]
@@ -141,13 +143,15 @@ class Assignment(_message.Message):
     MAP_OUTPUT_FIELD_NUMBER: _ClassVar[int]
     STAGING_FIELD_NUMBER: _ClassVar[int]
     RUNS_FIELD_NUMBER: _ClassVar[int]
+    CARRY_BYTES_FIELD_NUMBER: _ClassVar[int]
     task: _task_pb2.Task
     code_dir: str
     scratch_dir: str
     map_output: str
     staging: str
     runs: _containers.RepeatedCompositeFieldContainer[Assignment.Run]
-    def __init__(self, task: _Optional[_Union[_task_pb2.Task, _Mapping]] = ..., code_dir: _Optional[str] = ..., scratch_dir: _Optional[str] = ..., map_output: _Optional[str] = ..., staging: _Optional[str] = ..., runs: _Optional[_Iterable[_Union[Assignment.Run, _Mapping]]] = ...) -> None: ...
+    carry_bytes: int
+    def __init__(self, task: _Optional[_Union[_task_pb2.Task, _Mapping]] = ..., code_dir: _Optional[str] = ..., scratch_dir: _Optional[str] = ..., map_output: _Optional[str] = ..., staging: _Optional[str] = ..., runs: _Optional[_Iterable[_Union[Assignment.Run, _Mapping]]] = ..., carry_bytes: _Optional[int] = ...) -> None: ...
 
 class Update(_message.Message):
     __slots__ = ("progress", "outcome")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -83,6 +84,8 @@ class Assignment:
             yield Part(file.name, decompressed(cast(BinaryIO, raw), file.name), self.settings), raw
 
     def _open_raw(self, file: InputFile) -> AbstractContextManager[Any]:
+        if file.HasField("content"):
+            return io.BytesIO(file.content)
         if file.url:
             return _open_url(file)
         return open_local(file) if file.HasField("local") else self.env.open_stored(file)

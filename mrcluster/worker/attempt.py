@@ -106,6 +106,7 @@ class Attempt:
             map_output=str(self._map_output),
             staging=self._launch.staging,
             runs=runs,
+            carry_bytes=self._launch.carry_bytes,
         )
         if self._killed:
             raise _KilledError

@@ -4,15 +4,20 @@ import io
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Protocol, cast
+from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
 from mrcluster.formats.local import local_input
 from mrcluster.job.errors import InputError
 from mrcluster.job.settings import JobSettings
 from mrcluster.proto.task_pb2 import InputFile
+from mrcluster.proto.worker_pb2 import Assignment
 from pyhdfs_lite.errors import ClusterError
+
+if TYPE_CHECKING:
+    from pyhdfs_lite.client.writer import FileWriter
 
 SMALL_FILE_BYTES = 256 << 10
 Opener = Callable[[InputFile], BinaryIO]
@@ -23,7 +28,7 @@ class Files(Protocol):
         """Opens any file of the store, and the `expected` ones quickest in their order."""
 
     def create(
-        self, staging: str, settings: JobSettings, written: list[InputFile], name: str
+        self, assignment: Assignment, written: list[InputFile], name: str
     ) -> AbstractContextManager[BinaryIO]:
         """Write a file, and add it to `written` once it is whole."""
 
@@ -37,9 +42,9 @@ class LocalFiles:
 
     @contextmanager
     def create(
-        self, staging: str, settings: JobSettings, written: list[InputFile], name: str
+        self, assignment: Assignment, written: list[InputFile], name: str
     ) -> Iterator[BinaryIO]:
-        path = Path(staging, name)
+        path = Path(assignment.staging, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as stream:
             yield stream
@@ -77,12 +82,47 @@ class StoreFiles:
 
     @contextmanager
     def create(
-        self, staging: str, settings: JobSettings, written: list[InputFile], name: str
+        self, assignment: Assignment, written: list[InputFile], name: str
     ) -> Iterator[BinaryIO]:
-        writer = self._client.create(
-            f"{staging}/{name}", block_size=settings.block_size, replication=settings.replication
+        """A small file is carried back instead, for the coordinator to store with the others."""
+        settings = JobSettings.parse(assignment.task.job.settings)
+        path = f"{assignment.staging}/{name}"
+        create = partial(
+            self._client.create,
+            path,
+            block_size=settings.block_size,
+            replication=settings.replication,
         )
-        with writer:
-            yield cast(BinaryIO, writer)
-        assert writer.status
-        written.append(InputFile(name=name, size=writer.status.size, store_id=writer.status.id))
+        with ExitStack() as stack:
+            output = _Output(
+                lambda: assignment.carry_bytes - sum(len(file.content) for file in written),
+                lambda: stack.enter_context(create()),
+            )
+            yield cast(BinaryIO, output)
+            output.write(b"")  # Another file may have taken the room meanwhile.
+        if not output.writer:
+            written.append(InputFile(name=name, size=len(output.held), content=bytes(output.held)))
+            return
+        status = output.writer.status
+        assert status
+        written.append(InputFile(name=name, size=status.size, store_id=status.id))
+
+
+class _Output:
+    """Holds a file back for as long as it fits into `room`."""
+
+    def __init__(self, room: Callable[[], int], create: Callable[[], "FileWriter"]) -> None:
+        self._room, self._create = room, create
+        self.held = bytearray()
+        self.writer: FileWriter | None = None
+
+    def write(self, data: bytes) -> int:
+        size = memoryview(data).nbytes
+        if not self.writer and len(self.held) + size > self._room():
+            self.writer = self._create()
+            self.writer.write(self.held)
+        if self.writer:
+            self.writer.write(data)
+        else:
+            self.held += memoryview(data)
+        return size

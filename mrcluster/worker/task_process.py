@@ -15,7 +15,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType
 
-from mrcluster.job.settings import JobSettings
 from mrcluster.proto.task_pb2 import InputFile
 from mrcluster.proto.worker_pb2 import Assignment, Outcome, Update
 from mrcluster.task.environment import Monitor, Run, TaskEnvironment
@@ -69,14 +68,13 @@ def serve(worker: socket.socket, node: str) -> None:
 
 def _run(assignment: Assignment, files: Files, monitor: Monitor) -> Outcome:
     written: list[InputFile] = []
-    settings = JobSettings.parse(assignment.task.job.settings)
     pieces = assignment.task.map.split.pieces
     whole_files = [piece.file for piece in pieces if piece.length == piece.file.size]
     environment = TaskEnvironment(
         code_dir=Path(assignment.code_dir),
         scratch_dir=Path(assignment.scratch_dir),
         open_stored=files.opener(whole_files),
-        create_output=partial(files.create, assignment.staging, settings, written),
+        create_output=partial(files.create, assignment, written),
         map_output=Path(assignment.map_output),
         runs=[Run(r.map_index, Path(r.path), r.offset, r.length) for r in assignment.runs],
         monitor=monitor,
