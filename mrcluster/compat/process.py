@@ -27,6 +27,10 @@ _PIPE_BYTES = 1 << 20
 _LONGEST_LINE_BYTES = 256 << 20
 _TAIL_BYTES, _TAIL_LINES = 1300, 20
 _SHELL_WORDS = frozenset({"|", "||", "&&", ";", "<", ">", ">>"})
+_NO_MATCH = (
+    " If that is no failure, as when grep finds no match, give "
+    "-D stream.non.zero.exit.is.failure=false."
+)
 # Scripts write a few KiB at a time. Waking for each write would cost more than the script does.
 _SMALL_READ_BYTES, _GATHER_S = 32 << 10, 0.001
 
@@ -153,7 +157,7 @@ class Process:
             text += " No shell runs the command: for pipes and redirection, use sh -c '...'."
         tail = self._reports.tail.decode(errors="replace").splitlines()[-_TAIL_LINES:]
         if not tail:
-            return f"{text} It wrote nothing to stderr."
+            return f"{text} It wrote nothing to stderr.{_NO_MATCH * (status == 1)}"
         return "\n".join([f"{text} The end of its stderr:", *(f"    {line}" for line in tail)])
 
 

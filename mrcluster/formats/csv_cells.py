@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cache, partial
+from itertools import product
 from typing import Any
 from unicodedata import category
 
@@ -17,8 +19,10 @@ import pyarrow.compute as pc
 from mrcluster.columns import column as col
 
 NUMBERS = (int, float, Decimal)
-# Cells made only of these bytes mean the same to Arrow as to `parse`.
-_SIMPLE = {int: b"0123456789-", float: b"0123456789-+.eE", date: b"0123456789-"}
+# Cells made only of these bytes mean the same to Arrow, or to Decimal, as to `parse`.
+_SIMPLE = {int: b"0123456789-", date: b"0123456789-"}
+_SIMPLE |= dict.fromkeys([float, Decimal], b"0123456789-+eE")
+_FULL_WIDTH = str.maketrans("\u2212\uff0d\uff0b\uff0e\uff0c", "--+.,")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _DAYS: tuple[str, ...] = (
     "%Y-%m-%d",
@@ -64,29 +68,49 @@ class Spelling:
     date_format: str | None
     day_order: int | None
 
+    _patterns: list[str] = field(default_factory=list)
+    """Those that read the last date, and will most likely read the next."""
+
     def convert(self, cells: pa.Array, kind: Any) -> tuple[Any, dict[int, str]]:
-        """The column, and why each cell that failed did. An empty cell is None."""
+        """A column or a list, and why each cell that failed did. An empty cell is None."""
         if kind is str:
             return cells, {}
-        simple = _SIMPLE.get(kind) if cells.type == pa.string() else None
-        if (kind is float and self.decimal != ".") or (kind is date and self.date_format):
-            simple = None
-        if simple and not col.to_offsets(cells)[1].tobytes().translate(None, simple):
-            with suppress(pa.ArrowInvalid):
-                offsets = col.to_offsets(cells)[0]
-                blank = offsets[1:] == offsets[:-1]
-                filled = pc.if_else(blank, None, cells) if blank.any() else cells
-                return filled.cast(col.ARROW_TYPES[kind]), {}
+        with suppress(ValueError, ArithmeticError):  # Arrow's errors are ValueErrors.
+            if (converted := self._at_once(cells, kind)) is not None:
+                return converted, {}
+        parse: Any = partial(self.parse, kind=kind)
+        parse = cache(parse) if kind in (bool, date) else parse
         values: list[Any] = []
         problems = {}
-        for row, cell in enumerate(col.to_objects(cells)):
+        for row, cell in enumerate(map(str.strip, col.to_objects(cells))):
             try:
-                values.append(self.parse(cell.strip(), kind) if cell.strip() else None)
+                values.append(parse(cell) if cell else None)
             except Exception as error:  # `kind` may be a function of the job's.
                 values.append(None)
                 named = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
                 problems[row] = f"{named}{error}"
-        return col.from_objects(values), problems
+        return values, problems
+
+    def _at_once(self, cells: pa.Array, kind: Any) -> Any:
+        """For cells that are all spelled as a program would. Otherwise None, or an error."""
+        if cells.type != pa.string() or (kind in (date, datetime) and self.date_format):
+            return None
+        if kind is datetime:
+            return [datetime.fromisoformat(c) if c else None for c in col.to_objects(cells)]
+        offsets, data = col.to_offsets(cells)
+        mark = (self.decimal or "") if kind in (float, Decimal) else ""
+        if kind not in (*NUMBERS, date) or data.tobytes().translate(
+            None, _SIMPLE[kind] + mark.encode()
+        ):
+            return None
+        if mark == ",":
+            cells = pc.replace_substring(cells, ",", ".")
+        if kind is Decimal:
+            return [Decimal(cell) if cell else None for cell in col.to_objects(cells)]
+        blank = offsets[1:] == offsets[:-1]
+        return (pc.if_else(blank, None, cells) if blank.any() else cells).cast(
+            col.ARROW_TYPES[kind]
+        )
 
     def parse(self, cell: str, kind: Any) -> Any:
         if kind in NUMBERS:
@@ -101,7 +125,7 @@ class Spelling:
 
     def _number(self, cell: str, kind: Any) -> Any:
         readings = set()
-        plain = _SPACED.sub("", cell).replace("\u2212", "-")
+        plain = _SPACED.sub("", cell).translate(_FULL_WIDTH)
         for mark in [self.decimal] if self.decimal else ".,":
             text, other = plain, ",."[mark == ","]
             if _GROUPED[mark].fullmatch(text):
@@ -131,15 +155,14 @@ class Spelling:
             return datetime.strptime(cell, self.date_format)
         with suppress(ValueError):
             return datetime.fromisoformat(cell)
+        if len(readings := _readings(cell, self._patterns)) == 1:
+            return readings.pop()
         orders = (0, 1) if self.day_order is None else (self.day_order,)
-        for days in [*([pair[i] for i in orders] for pair in _EITHER_WAY), *([d] for d in _DAYS)]:
-            readings = set()
-            for pattern in (
-                day + time for day in days for time in _TIMES[: 5 if ":" in cell else 1]
-            ):
-                with suppress(ValueError):
-                    readings.add(datetime.strptime(cell, pattern))
-            if len(readings) == 1:
+        forms = [*([pair[i] for i in orders] for pair in _EITHER_WAY), *([d] for d in _DAYS)]
+        for days, time in product(forms, _TIMES[1:] if ":" in cell else _TIMES[:1]):
+            patterns = [day + time for day in days]
+            if len(readings := _readings(cell, patterns)) == 1:
+                self._patterns[:] = patterns
                 return readings.pop()
             if readings:
                 raise ValueError(
@@ -147,3 +170,11 @@ class Spelling:
                     f'formats.CSV(date_format="{days[0]}").'
                 )
         raise ValueError(f"{cell!r} is not a date. Give its form in formats.CSV(date_format=...).")
+
+
+def _readings(cell: str, patterns: list[str]) -> set[datetime]:
+    readings = set()
+    for pattern in patterns:
+        with suppress(ValueError):
+            readings.add(datetime.strptime(cell, pattern))
+    return readings

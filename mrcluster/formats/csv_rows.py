@@ -61,7 +61,7 @@ class Table:
             typed, problems = self.spelling.convert(col.from_objects(fields[name]), kind)
             if problems:
                 return None
-            fields[name] = col.to_objects(typed)
+            fields[name] = typed if isinstance(typed, list) else col.to_objects(typed)
         positions = block.positions
 
         def remake(position: int) -> dict[str, Any]:
@@ -86,7 +86,7 @@ class Table:
         for name, place in self.places.items():
             cells = self._tidy(columns[place], guarded)
             field, problems = self.spelling.convert(cells, self.types.get(name, str))
-            fields.append(field)
+            fields.append(col.from_objects(field) if isinstance(field, list) else field)
             reasons |= {int(parsed[row]): f"Column {name}: {why}" for row, why in problems.items()}
         if places := csv_layout.misquoted(data, self.separator):
             starts = col.to_offsets(rows.values)[0] + np.arange(len(rows) + 1)

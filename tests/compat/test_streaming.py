@@ -241,6 +241,7 @@ def test_a_failing_script_shows_status_stderr_and_input(tmp_path):
     assert "signal 9" in failure("a\n", mapper="sh -c 'kill -9 $$'")
     assert "sh -c" in failure("a\n", mapper="cat | sort")
     assert "no program `nonesuch`" in failure("a\n", mapper="nonesuch")
+    assert "-D stream.non.zero.exit.is.failure=false" in failure("a\n", mapper="grep b")
     forgiving = {"stream.non.zero.exit.is.failure": "false"}
     assert run("a\n", mapper="grep b", properties=forgiving).text == ""
 
