@@ -9,7 +9,9 @@ A replica file holds the block's bytes, the table of running checksums, and a fo
 
 import os
 import struct
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pyhdfs_lite.crc import crc32c
@@ -97,6 +99,19 @@ def owner_here(datanode: Datanode) -> int | None:
             return os.fstat(identity.fileno()).st_uid if same else None
     except OSError:
         return None
+
+
+def ranked(datanodes: Iterable[Datanode], block: Block) -> list[Datanode]:
+    """An order that all agree on, so that a machine caches one replica of a block, not each."""
+    return sorted(datanodes, key=lambda node: crc32c(block.id + node.id.encode()))
+
+
+def uncache_spares(datanodes: Iterable[Datanode], block: Block) -> None:
+    """Of a block's synced replicas on this machine, leave in memory the one that readers pick."""
+    if sys.platform == "linux":
+        for node in ranked(datanodes, block)[1:]:
+            with suppress(OSError), open(replica_path(node.data_dir, block.id), "rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 class ReplicaFile:

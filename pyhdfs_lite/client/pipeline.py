@@ -49,6 +49,7 @@ class Pipeline:
                 calls.append((head, call))
             for head, call in calls:
                 self._await(head, call)
+        blocks.uncache_spares(near, self._block)
 
     def _can_hand_to(self, datanode: Datanode) -> bool:
         return (

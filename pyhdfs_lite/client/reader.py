@@ -28,7 +28,10 @@ _MAX_READ_AHEAD_BYTES = 4 << 20
 
 
 class FileReader(io.BufferedIOBase):
-    """A seekable file, as it was when opened. Every byte is checked before it is returned."""
+    """A seekable file, as it was when opened. Every byte is checked before it is returned.
+
+    `pieces` and `read_range` neither use nor move its position, and threads may share them.
+    """
 
     def __init__(
         self,
@@ -113,7 +116,7 @@ class FileReader(io.BufferedIOBase):
         return located.offset + start, located.offset + stop
 
     def read_range(self, offset: int, length: int) -> bytes:
-        """Read without a buffer. Like `pieces`, it neither uses nor moves the file's position."""
+        """A range, or as much of it as the file holds."""
         length = min(length, self.size - offset)
         pieces = self.pieces(offset, length, length if length <= _WHOLE_BYTES else _PIECE_BYTES)
         if len(first := next(pieces, b"")) >= length:
@@ -125,7 +128,7 @@ class FileReader(io.BufferedIOBase):
     def pieces(
         self, offset: int = 0, length: int | None = None, piece_bytes: int = _PIECE_BYTES
     ) -> Iterator[bytes]:
-        """Stream a range with the fewest copies. It neither uses nor moves the file's position."""
+        """Stream a range with the fewest copies."""
         stop = self.size if length is None else min(self.size, offset + length)
         failing_since_s, fresh = None, False
         while offset < stop:
@@ -162,7 +165,8 @@ class FileReader(io.BufferedIOBase):
         """A small block's bytes, fetched along with those of the small ones that follow it."""
         if first.block.size <= blocks.SMALL_BYTES and first.block.id not in self._small:
             stop = min(stop, first.offset + _MAX_READ_AHEAD_BYTES)
-            ahead = self._page[self._index(first.offset) : self._index(stop - 1) + 1]
+            page = self._page
+            ahead = page[max(_index(page, first.offset), 0) : _index(page, stop - 1) + 1]
             if len(ahead) > 1:
                 self._small = _fetch_small(self._connection, ahead)
         return self._small.get(first.block.id)
@@ -209,23 +213,28 @@ class FileReader(io.BufferedIOBase):
                 raise NotFoundError(self.name, "The file was deleted while it was being read")
             page = self._page = unpack(reply, reply.files[0])
             self._starting = reply.starting
-        return page[self._index(offset)]
+        return page[_index(page, offset)]
 
-    def _index(self, offset: int) -> int:
-        return bisect_right(self._page, offset, key=lambda located: located.offset) - 1
+
+def _index(page: Sequence[Located], offset: int) -> int:
+    return bisect_right(page, offset, key=lambda located: located.offset) - 1
 
 
 def _sources(connection: Connection, located: Located) -> Iterator[tuple[pb.Datanode, bool]]:
     """The ways to read a block, best first: a datanode, and whether to open its file directly."""
-    shunned = connection.shunned()
-    good = sorted(
-        located.good,
-        key=lambda n: (n.stale, n.name in shunned, n.name != connection.node, random.random()),
-    )
+    good, shunned = blocks.ranked(located.good, located.block), connection.shunned()
+    good.sort(key=lambda node: (node.stale, node.name in shunned))
     if connection.settings.direct_reads and located.block.size > blocks.SMALL_BYTES:
         yield from ((datanode, True) for datanode in good)
+    # Readers spread over machines at random, and within a machine keep to the ranking.
+    luck = defaultdict[str, float](random.random)
+    good.sort(key=lambda n: (n.stale, n.name in shunned, n.name != connection.node, luck[_host(n)]))
     # A corrupt replica may be whole where the others are not.
     yield from ((datanode, False) for datanode in good + located.corrupt)
+
+
+def _host(datanode: pb.Datanode) -> str:
+    return datanode.address.rpartition(":")[0]
 
 
 def _fetch_small(connection: Connection, some: Iterable[Located]) -> dict[bytes, bytes | None]:

@@ -1,6 +1,7 @@
 """Write one file as a stream."""
 
 import io
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
@@ -21,7 +22,7 @@ class FileWriter(io.BufferedIOBase):
     """Nothing shows in the store until `close` returns; then all of it does, and `status` is set.
 
     `abort`, an exception in a `with` block, a failed `write` and garbage collection all publish
-    nothing. It spools at most two blocks: one being sent, and one being filled.
+    nothing. It spools at most two blocks: the next is begun once only one is left to send.
     """
 
     def __init__(self, upload: Upload, file: pb.NewFile) -> None:
@@ -37,8 +38,8 @@ class FileWriter(io.BufferedIOBase):
         self._tail = bytearray()
         self._written = 0
         self._room = 0  # What the tail can surely take without filling a frame.
-        self._sender = ThreadPoolExecutor(1)
-        self._sending: Future[None] | None = None
+        self._sender = ThreadPoolExecutor(2)
+        self._sending: deque[Future[list[pb.Block]]] = deque()
 
     def writable(self) -> bool:
         return True
@@ -69,20 +70,20 @@ class FileWriter(io.BufferedIOBase):
                 self._frames.append(b"".join((self._tail, piece)))
                 self._tail.clear()
                 if room == unit_room:
-                    self._wait()
-                    self._sending = self._sender.submit(self._send, self._frames)
+                    self._sending.append(self._sender.submit(self._send, self._frames))
                     self._frames = Spool()
+                    self._wait(leave=1)
         except BaseException as error:
             self.abort()
             self._failure = error
             raise
         return size
 
-    def _wait(self) -> None:
-        if self._sending:
-            self._sending.result()
+    def _wait(self, leave: int) -> None:
+        while len(self._sending) > leave:
+            self._file.blocks.extend(self._sending.popleft().result())
 
-    def _send(self, frames: Spool, tail: bytes = b"") -> None:
+    def _send(self, frames: Spool, tail: bytes = b"") -> list[pb.Block]:
         size, step = frames.size + len(tail), self._upload.block_size
 
         def whole() -> Iterator[bytes]:
@@ -90,10 +91,10 @@ class FileWriter(io.BufferedIOBase):
 
         try:
             if min(size, step) > SMALL_BYTES:
-                self._file.blocks.append(self._upload.send(whole, size))
-            elif data := b"".join(whole()):
-                contents = [data[at : at + step] for at in range(0, size, step)]
-                self._file.blocks.extend(self._upload.send_small(contents))
+                return [self._upload.send(whole, size)]
+            data = b"".join(whole())
+            contents = [data[at : at + step] for at in range(0, size, step)]
+            return self._upload.send_small(contents) if contents else []
         finally:
             frames.release()
 
@@ -104,8 +105,9 @@ class FileWriter(io.BufferedIOBase):
         if self.closed:
             return
         try:
-            self._wait()
-            self._send(self._frames, bytes(self._tail))
+            last = self._send(self._frames, bytes(self._tail))
+            self._wait(leave=0)
+            self._file.blocks.extend(last)
             [self.status] = self._upload.finish([self._file])
         finally:
             self.abort()

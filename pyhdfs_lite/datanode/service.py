@@ -58,6 +58,7 @@ class Service:
             onward += [call(WriteHeader(block=block, pipeline=[node], source=me)) for node in near]
             for each in onward:
                 each.finish()
+        blocks.uncache_spares([me, *near], block)
         return pb.Empty()
 
     def Read(self, request: ReadRequest, context: Context) -> Iterator[bytes]:

@@ -19,6 +19,7 @@ from fsspec.utils import isfilelike, stringify_path
 
 from pyhdfs_lite import errors, paths
 from pyhdfs_lite.client import Client, FileStatus, NewFile
+from pyhdfs_lite.client.reader import FileReader
 from pyhdfs_lite.filesystem import clients, pairing
 from pyhdfs_lite.filesystem.files import Reader, Writer
 from pyhdfs_lite.settings import parse_size
@@ -46,6 +47,11 @@ def _info(status: FileStatus) -> Info:
 def _raise_unless_missing(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         raise error
+
+
+def _read_range(reader: FileReader, start: int | None, end: int | None) -> bytes:
+    start, end, _ = slice(start, end).indices(reader.size)
+    return reader.read_range(start, max(end - start, 0))
 
 
 def _in_parallel(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
@@ -208,16 +214,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
     ) -> bytes:
         if options.get("compression"):
             return bytes(super().cat_file(path, start, end, **options))
-        return self._read_range(self._strip_protocol(path), self._status(path), start, end)
-
-    def _read_range(
-        self, path: str, status: FileStatus | None, start: int | None, end: int | None
-    ) -> bytes:
-        if not status or status.is_dir:
-            raise (errors.IsDirectoryError if status else errors.NotFoundError)(path)
-        start, end, _ = slice(start, end).indices(status.size)
-        reader = self.client.open_id(status.id, status.size, path)
-        return reader.read_range(start, max(end - start, 0))
+        return _read_range(self.client.open(self._strip_protocol(path)), start, end)
 
     def cat_ranges(
         self,
@@ -233,11 +230,15 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if not len(wanted) == len(starts) == len(ends):
             raise ValueError("paths, starts and ends must be of one length.")
         unique = list(dict.fromkeys(wanted))
-        statuses = dict(zip(unique, self.client.stat_many(unique), strict=True))
+        found = {status.path: status for status in self.client.stat_many(unique) if status}
+        files = (status for status in found.values() if not status.is_dir)
+        readers = {reader.name: reader for reader in self.client.open_many(files)}
 
         def read(path: str, start: int | None, end: int | None) -> bytes | OSError:
             try:
-                return self._read_range(path, statuses[path], start, end)
+                if path not in readers:
+                    raise (errors.IsDirectoryError if path in found else errors.NotFoundError)(path)
+                return _read_range(readers[path], start, end)
             except errors.PathError as error:
                 if on_error != "return":
                     raise

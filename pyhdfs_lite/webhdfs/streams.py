@@ -60,12 +60,15 @@ async def send_file(call: Call, pool: Executor) -> web.StreamResponse:
     response = web.StreamResponse(headers=headers)
     response.content_length = size
     await response.prepare(call.request)
+
+    async def send(some: list[bytes]) -> None:
+        async with asyncio.timeout(IDLE_S):
+            for piece in some:
+                await response.write(piece)
+
     try:
         while taken:
-            async with asyncio.timeout(IDLE_S):
-                for piece in taken:
-                    await response.write(piece)
-            taken = await blocking(pool, _take, pieces)
+            _, taken = await asyncio.gather(send(taken), blocking(pool, _take, pieces))
     except (OSError, errors.ClusterError) as error:
         if isinstance(error, errors.ClusterError):
             log.warning("A download was cut short: %s", error)

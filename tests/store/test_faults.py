@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 from pyhdfs_lite import errors
-from pyhdfs_lite.blocks import replica_path, staged_path
+from pyhdfs_lite.blocks import ranked, replica_path, staged_path
 from pyhdfs_lite.client import NewFile
+from pyhdfs_lite.client.locations import locate
 from pyhdfs_lite.testing import damage
 from tests.store.cluster import QUICK, Store, eventually
 
@@ -90,7 +91,7 @@ def test_corrupt_replicas_are_skipped_and_replaced(tmp_path, data):
         for name in ("node1", "node2"):
             damage(store.data_dir(name), block.id, len(data) - 1)
         for name in ("node1", "node2"):
-            with store.connect(node=name) as client:
+            with store.connect(node=name, direct_reads=False) as client:
                 assert client.read_bytes("/f") == data
         eventually(lambda: all("is corrupt" in store.log(name) for name in ("node1", "node2")))
         eventually(lambda: store.healthy("/f") and store.intact(block) == store.names)
@@ -103,6 +104,17 @@ def test_corrupt_replicas_are_skipped_and_replaced(tmp_path, data):
         for name in store.names:  # They were kept, so one that is mended by hand counts again.
             damage(store.data_dir(name), block.id)
         assert store.client.read_bytes("/f") == data
+
+
+def test_a_direct_reader_skips_and_reports_corrupt_replicas(tmp_path):
+    with Store(tmp_path, 3, **QUICK) as store:
+        status = store.client.write_bytes("/f", LARGE)
+        [[located]] = locate(store.client._connection, [status.id])
+        first_two = [node.name for node in ranked(located.good, located.block)[:2]]
+        for name in first_two:
+            damage(store.data_dir(name), located.block.id.hex(), len(LARGE) - 1)
+        assert store.client.read_bytes("/f") == LARGE
+        eventually(lambda: all("is corrupt" in store.log(name) for name in first_two))
 
 
 def test_the_scanner_finds_damage_that_nobody_reads(tmp_path):
