@@ -5,7 +5,7 @@ import sys
 import threading
 import traceback
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from fsspec.spec import AbstractBufferedFile
 
@@ -55,6 +55,25 @@ def _in_finalizer() -> bool:
     return sys.is_finalizing() or "__del__" in names
 
 
+def _leave_unwritten(name: str, error: BaseException) -> NoReturn:
+    error.add_note(f"{name} was being written, and has been left as it was.")
+    raise error
+
+
+def refuse_failed_cached_write() -> None:
+    """Raise the exception being handled, if the caller is a `simplecache::` file that is closing.
+
+    Such a file is written locally and uploaded on close, even on its way out of a failure.
+    """
+    if (error := sys.exception()) is not None:
+        from fsspec.implementations.cached import LocalTempFile
+
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_code is LocalTempFile.close.__code__:
+                (file := frame.f_locals["self"]).discard()  # Or the cache would serve its part.
+                _leave_unwritten(file.path, error)
+
+
 class Writer(io.BufferedIOBase):
     """Publishes the file when it is closed, unless the write ended in an exception.
 
@@ -101,8 +120,7 @@ class Writer(io.BufferedIOBase):
             self.__del__()
         elif (error := sys.exception()) is not None and error is not self._exception_at_open:
             self.discard()
-            error.add_note(f"{self.name} was being written, and has been left as it was.")
-            raise error
+            _leave_unwritten(self.name, error)
         elif self.autocommit:
             self.commit()
         super().close()

@@ -21,7 +21,7 @@ from pyhdfs_lite import errors, paths
 from pyhdfs_lite.client import Client, FileStatus, NewFile
 from pyhdfs_lite.client.reader import FileReader
 from pyhdfs_lite.filesystem import clients, pairing
-from pyhdfs_lite.filesystem.files import Reader, Writer
+from pyhdfs_lite.filesystem.files import Reader, Writer, refuse_failed_cached_write
 from pyhdfs_lite.settings import parse_size
 from pyhdfs_lite.transfer import Transfer
 
@@ -310,6 +310,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
         maxdepth: int | None = None,
         **options: Any,
     ) -> None:
+        refuse_failed_cached_write()
         if self._intrans:
             return super().put(lpath, rpath, recursive, callback, maxdepth, **options)  # type: ignore[no-any-return]
         pairs, descend = pairing.plan(self, "put", lpath, rpath, recursive, maxdepth)

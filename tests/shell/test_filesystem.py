@@ -112,6 +112,30 @@ def test_a_file_that_is_never_closed_is_discarded_with_a_warning(fs, root, how):
     assert fs.ls(root) == []
 
 
+@pytest.mark.parametrize("mode", ["wb", "w"])
+def test_a_failed_write_through_a_cache_is_neither_published_nor_served(fs, root, tmp_path, mode):
+    path, new = f"{root}/f", "new" if mode == "w" else b"new"
+    cached = fsspec.filesystem("simplecache", fs=fs, cache_storage=str(tmp_path))
+    fs.pipe(path, b"old")
+    for opener in (cached.open, lambda path, mode: fsspec.open(f"simplecache::dfs://{path}", mode)):
+        with pytest.raises(LookupError, match="left as it was"), opener(path, mode) as file:
+            file.write(new)
+            raise LookupError
+        assert fs.cat(path) == cached.cat(path) == b"old"
+    with cached.open(path, mode) as file:
+        file.write(new)
+    assert fs.cat(path) == b"new"
+
+
+def test_a_handler_may_upload_a_local_file(fs, root, tmp_path):
+    (tmp_path / "log").write_bytes(b"it failed")
+    try:
+        raise LookupError
+    except LookupError:
+        fs.put(str(tmp_path / "log"), f"{root}/log")
+    assert fs.cat(f"{root}/log") == b"it failed"
+
+
 def test_closing_in_a_handler_never_drops_data_silently(fs, root):
     dropped, kept = fs.open(f"{root}/dropped", "wb"), fs.open(f"{root}/kept", "wb")
     try:
