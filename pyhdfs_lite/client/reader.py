@@ -1,16 +1,14 @@
 """Read files, moving to another replica whenever one fails."""
 
 import io
-import random
 import time
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from pyhdfs_lite import blocks
-from pyhdfs_lite.client import replicas
+from pyhdfs_lite.client import replicas, sources
 from pyhdfs_lite.client.connection import Connection
 from pyhdfs_lite.client.locations import Located, locate, unpack
 from pyhdfs_lite.client.values import FileStatus
@@ -139,7 +137,7 @@ class FileReader(io.BufferedIOBase):
                 offset, failing_since_s, fresh = end, None, False
                 continue
             reasons, passing, began_at = {}, self._starting, offset
-            for datanode, direct in _sources(self._connection, located):
+            for datanode, direct in sources.in_order(self._connection, located):
                 try:
                     span = (offset - located.offset, end - offset)
                     for piece in self._read(datanode, direct, located.block, *span, piece_bytes):
@@ -168,7 +166,7 @@ class FileReader(io.BufferedIOBase):
             page = self._page
             ahead = page[max(_index(page, first.offset), 0) : _index(page, stop - 1) + 1]
             if len(ahead) > 1:
-                self._small = _fetch_small(self._connection, ahead)
+                self._small = sources.fetch_small(self._connection, ahead)
         return self._small.get(first.block.id)
 
     def _read(
@@ -220,41 +218,6 @@ def _index(page: Sequence[Located], offset: int) -> int:
     return bisect_right(page, offset, key=lambda located: located.offset) - 1
 
 
-def _sources(connection: Connection, located: Located) -> Iterator[tuple[pb.Datanode, bool]]:
-    """The ways to read a block, best first: a datanode, and whether to open its file directly."""
-    good, shunned = blocks.ranked(located.good, located.block), connection.shunned()
-    good.sort(key=lambda node: (node.stale, node.name in shunned))
-    if connection.settings.direct_reads and located.block.size > blocks.SMALL_BYTES:
-        yield from ((datanode, True) for datanode in good)
-    # Readers spread over machines at random, and within a machine keep to the ranking.
-    luck = defaultdict[str, float](random.random)
-    good.sort(key=lambda n: (n.stale, n.name in shunned, n.name != connection.node, luck[_host(n)]))
-    # A corrupt replica may be whole where the others are not.
-    yield from ((datanode, False) for datanode in good + located.corrupt)
-
-
-def _host(datanode: pb.Datanode) -> str:
-    return datanode.address.rpartition(":")[0]
-
-
-def _fetch_small(connection: Connection, some: Iterable[Located]) -> dict[bytes, bytes | None]:
-    """The small ones among these blocks, in one call to each datanode. None is for a failure."""
-    datanodes, wanted, found = {}, defaultdict(list), dict[bytes, bytes | None]()
-    for located in some:
-        if located.block.size <= blocks.SMALL_BYTES:
-            found[located.block.id] = None
-            if located.good:
-                datanode, _ = next(_sources(connection, located))
-                datanodes[datanode.id] = datanode
-                wanted[datanode.id].append(located.block)
-    for datanode in datanodes.values():
-        try:
-            found |= replicas.read_small(connection.route(datanode), datanode, wanted[datanode.id])
-        except ClusterError as error:
-            connection.failed(datanode, error)
-    return found
-
-
 def open_many(connection: Connection, files: Iterable[FileStatus]) -> Iterator[FileReader]:
     """A reader for each file. Small files are located and fetched ahead, in batches."""
     batch, batch_bytes = [], 0
@@ -270,6 +233,6 @@ def open_many(connection: Connection, files: Iterable[FileStatus]) -> Iterator[F
 def _open_batch(connection: Connection, files: list[FileStatus]) -> Iterator[FileReader]:
     ids = [file.id for file in files if 0 < file.size <= BATCHED_FILE_BYTES]
     pages = {key: page or [] for key, page in zip(ids, locate(connection, ids), strict=True)}
-    small = _fetch_small(connection, chain.from_iterable(pages.values()))
+    small = sources.fetch_small(connection, chain.from_iterable(pages.values()))
     for file in files:
         yield FileReader(connection, file.id, file.size, file.path, pages.get(file.id, ()), small)

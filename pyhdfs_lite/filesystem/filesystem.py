@@ -380,15 +380,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
         """Each source, file or directory, is renamed atomically. A replaced file is trashed."""
         if maxdepth is not None:
             raise NotImplementedError("A directory moves whole, so mv takes no maxdepth.")
-        if isinstance(path2, list):
-            pairs = list(zip(self._strip_protocol(path1), self._strip_protocol(path2), strict=True))
-        else:
-            sources, target = _outermost(self.expand_path(path1)), self._strip_protocol(path2)
-            pairs = [(source, paths.join(target, posixpath.basename(source))) for source in sources]
-            if sources == [self._strip_protocol(path1)] and (
-                sources == [target] or not pairing.is_folder(self, path2)
-            ):
-                pairs = [(sources[0], target)]
+        pairs = pairing.plan_move(self, path1, path2)
         self._statuses([source for source, _ in pairs])
         if len({target for _, target in pairs}) < len(pairs):
             raise errors.InvalidRequestError("Two of the sources would move to one path.")
@@ -409,16 +401,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def rm(self, path: Any, recursive: bool = False, maxdepth: int | None = None) -> None:
         if recursive and maxdepth is None:
-            doomed = _outermost(self.expand_path(path)) if path != [] else []
+            doomed = pairing.outermost(self.expand_path(path)) if path != [] else []
             _in_parallel(lambda each: self.client.delete(each, recursive=True), doomed)
         elif path != []:
             super().rm(path, recursive, maxdepth)
-
-
-def _outermost(many: list[str]) -> list[str]:
-    """Leave out the paths that lie inside others."""
-    kept: list[str] = []
-    for path in sorted(many, key=paths.split):
-        if not (kept and paths.is_within(path, kept[-1])):
-            kept.append(path)
-    return kept

@@ -1,4 +1,4 @@
-"""Which path goes where in a `put`, `get` or `copy`, by fsspec's rules."""
+"""Which path goes where in a `put`, `get`, `copy` or `mv`, by fsspec's rules."""
 
 import glob
 import os
@@ -8,6 +8,8 @@ from typing import Any
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import stringify_path
+
+from pyhdfs_lite import paths
 
 
 class _Recorder:
@@ -37,7 +39,7 @@ class _Recorder:
     get_file = cp_file = put_file
 
 
-def is_folder(fs: Any, path: Any) -> bool:
+def _is_folder(fs: Any, path: Any) -> bool:
     return bool(stringify_path(path).endswith("/") or fs.isdir(path))
 
 
@@ -57,7 +59,7 @@ def plan(
         if glob.has_magic(source) and maxdepth is None and origin.exists(source):
             if origin.isdir(source) and not recursive:
                 return [], False
-            into = is_folder(destination, target) and not source.endswith("/")
+            into = _is_folder(destination, target) and not source.endswith("/")
             source, target = origin._strip_protocol(source), destination._strip_protocol(target)
             name = posixpath.basename(source)
             return [(source, posixpath.join(target, name) if into else target)], True
@@ -67,3 +69,24 @@ def plan(
     copy = getattr(AbstractFileSystem, method)
     copy(recorder, source, target, recursive=recursive, maxdepth=maxdepth)
     return recorder.pairs, False
+
+
+def plan_move(fs: Any, source: Any, target: Any) -> list[tuple[str, str]]:
+    """Pairs for `mv`, in which a folder stands for all that it holds."""
+    if isinstance(target, list):
+        return list(zip(fs._strip_protocol(source), fs._strip_protocol(target), strict=True))
+    sources, exact = outermost(fs.expand_path(source)), fs._strip_protocol(target)
+    if sources == [fs._strip_protocol(source)] and (
+        sources == [exact] or not _is_folder(fs, target)
+    ):
+        return [(sources[0], exact)]
+    return [(each, paths.join(exact, posixpath.basename(each))) for each in sources]
+
+
+def outermost(many: list[str]) -> list[str]:
+    """Leave out the paths that lie inside others."""
+    kept: list[str] = []
+    for path in sorted(many, key=paths.split):
+        if not (kept and paths.is_within(path, kept[-1])):
+            kept.append(path)
+    return kept

@@ -12,6 +12,7 @@ import pytest
 import pyhdfs_lite
 from pyhdfs_lite.client import spool
 from pyhdfs_lite.errors import StorageError, UnavailableError, UploadLostError
+from pyhdfs_lite.rpc import FRAME_BYTES
 from tests.shell.helpers import ODD_NAMES, local_tree, make_tree, store_tree
 
 pytestmark = pytest.mark.slow
@@ -201,7 +202,7 @@ def test_close_does_not_succeed_after_a_failed_write(fs, root, monkeypatch, tmp_
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
     file = fs.open(f"{root}/f", "wb", compression=compression)
     with pytest.raises(StorageError, match="TMPDIR"):
-        file.write(random.Random(0).randbytes(1 << 20))
+        file.write(random.Random(0).randbytes(2 * FRAME_BYTES))
     with pytest.raises(StorageError):
         file.close()
     assert fs.ls(root) == []
