@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pyhdfs_lite.blocks import SMALL_BYTES
 from pyhdfs_lite.client.connection import Connection
-from pyhdfs_lite.client.upload import SMALL_BATCH_BLOCKS, SMALL_BATCH_BYTES, Upload
+from pyhdfs_lite.client.upload import MAX_BLOCKS, SMALL_BATCH_BLOCKS, SMALL_BATCH_BYTES, Upload
 from pyhdfs_lite.client.values import FileStatus, NewFile
 from pyhdfs_lite.client.writer import FileWriter
 from pyhdfs_lite.errors import UploadLostError
@@ -98,7 +98,13 @@ class BulkWrite:
         if not batch:
             return
         upload = Upload(self._connection, [s.file.path for s in batch], self._options, append=False)
+        count = sum(-(-source.size // upload.block_size) for source in batch)
+        if count > MAX_BLOCKS and (half := len(batch) // 2):
+            upload.abort()
+            self._begin(batch[:half])
+            return self._begin(batch[half:])
         self._uploads.append(upload)
+        upload.check_count(count)
         # Each task's result fills these places: (index of the file, offset of the block).
         tasks: list[tuple[list[tuple[int, int]], Future[list[pb.Block]]]] = []
         small: dict[tuple[int, int], tuple[_Source, int, int]] = {}

@@ -93,10 +93,13 @@ class Upload:
         if self._aborted:
             raise UploadLostError(self._path, "The write was aborted")
 
-    def _new_id(self) -> bytes:
-        if (serial := next(self._serials)) >= MAX_BLOCKS:
+    def check_count(self, blocks: int) -> None:
+        if blocks > MAX_BLOCKS:
             advice = f"One write is limited to {MAX_BLOCKS:,} blocks. Use a larger block size"
             raise UploadLostError(self._path, advice)
+
+    def _new_id(self) -> bytes:
+        self.check_count((serial := next(self._serials)) + 1)
         return self._lease.block_prefix + serial.to_bytes(3)
 
     def _pipe(self, placement: pb.Placement, frames: Iterable[bytes], size: int) -> pb.Block:

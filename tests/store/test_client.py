@@ -154,6 +154,16 @@ def test_many_files_from_memory_disk_and_a_pipe(client, tmp_path):
     assert (written[-1].modified_ms, written[-2].mode) == (1234, 0o600)
 
 
+def test_the_limit_on_blocks_is_for_each_file_and_is_checked_first(client, monkeypatch):
+    for module in ("bulk", "upload"):
+        monkeypatch.setattr(f"pyhdfs_lite.client.{module}.MAX_BLOCKS", 10)
+    written = client.write_files([NewFile(name, DATA[:10]) for name in "abc"], block_size=1)
+    assert list(client.read_files(written)) == [DATA[:10]] * 3
+    monkeypatch.setattr("pyhdfs_lite.client.upload.Upload.send_small", None)
+    with pytest.raises(errors.UploadLostError, match="/over: One write is limited to 10 blocks"):
+        client.write_files([NewFile("over", DATA[:11])], block_size=1)
+
+
 def test_a_local_file_that_shrinks_is_not_stored(client, tmp_path):
     def files():
         yield NewFile("f", tmp_path / "f")
