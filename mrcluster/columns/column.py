@@ -41,6 +41,8 @@ _PYTHON_TYPES = {arrow: python for python, arrow in ARROW_TYPES.items()}
 # The NUL keeps these names apart from those of a user's own structs.
 _FIELD, _PICKLE = "\0field ", "\0pickle"
 _PICKLED = pa.struct([(_PICKLE, pa.binary())])
+STRINGS = (pa.string(), pa.binary())
+_MANY_ROWS = 512
 _WIDEST_TUPLE = 256
 _DEEPEST_STRUCT = 16  # Arrow writes none that is nested 64 deep.
 
@@ -97,9 +99,13 @@ def _dump(value: Any) -> bytes:
 
 
 def from_objects(items: Sequence[Any], depth: int = 0) -> pa.Array:
-    if items and type(items[0]) is int and (integers := _small_integers(items)) is not None:
+    if (integers := from_small_integers(items)) is not None:
         return integers
-    kinds = set(map(type, items))
+    return from_kinds(items, set(map(type, items)), depth)
+
+
+def from_kinds(items: Sequence[Any], kinds: set[type], depth: int = 0) -> pa.Array:
+    """`from_objects`, given the types of the items."""
     kind, *others = kinds - {NoneType} or {NoneType}
     if not others:
         if kinds == {str} and (text := from_text(items)) is not None:
@@ -133,10 +139,10 @@ def _flat(rows: Iterable[Iterable[Any]]) -> list[Any]:
 
 def _lists(items: Sequence[list[Any]]) -> pa.Array | None:
     cells = _flat(items)
-    kind, *others = set(map(type, cells)) or {None}
-    if others or kind is NoneType or (cells and kind not in ARROW_TYPES):
+    kinds = set(map(type, cells))
+    if len(kinds) > 1 or not kinds <= ARROW_TYPES.keys() - {NoneType}:
         return None
-    if is_pickled(values := from_objects(cells)):
+    if is_pickled(values := from_kinds(cells, kinds)):
         return None
     offsets = np.zeros(len(items) + 1, np.int32)
     np.cumsum(np.fromiter(map(len, items), np.int32, len(items)), out=offsets[1:])
@@ -153,8 +159,10 @@ def _rows(items: Sequence[dict[Any, Any]], depth: int) -> pa.Array | None:
     return None if any(map(tuple_fields, fields)) else pa.StructArray.from_arrays(fields, names)
 
 
-def _small_integers(items: Any) -> pa.Array | None:
+def from_small_integers(items: Any) -> pa.Array | None:
     """Marshal checks the types and converts in one pass: an exact 32-bit int is `i` + 4 bytes."""
+    if not items or type(items[0]) is not int:
+        return None
     try:
         data = marshal.dumps(items, 2)
     except ValueError:
@@ -191,6 +199,20 @@ def to_offsets(array: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
         return np.zeros(1, np.int32), np.empty(0, np.uint8)
     at = np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset)
     return at - at[0], np.frombuffer(data or b"", np.uint8)[at[0] : at[-1]]
+
+
+def even_rows(array: pa.Array) -> NDArray[np.void] | None:
+    """Strings or bytes that are all equally long, which numpy moves several times as fast."""
+    if array.type not in STRINGS or array.null_count or len(array) < _MANY_ROWS:
+        return None
+    offsets, data = to_offsets(array)
+    width = int(offsets[1])
+    even = width and len(data) == width * len(array) and (np.diff(offsets) == width).all()
+    return data.view(f"V{width}") if even else None
+
+
+def from_even_rows(rows: NDArray[np.void], kind: pa.DataType = ARROW_TYPES[bytes]) -> pa.Array:
+    return from_offsets(np.arange(len(rows) + 1) * rows.itemsize, rows.view(np.uint8), kind)
 
 
 def tuples(fields: Sequence[pa.Array]) -> pa.Array:
@@ -283,7 +305,11 @@ def spread(column: Column) -> pa.Array:
 
 
 def take(column: Column, rows: NDArray[Any]) -> Column:
-    return Constant(column.value, len(rows)) if isinstance(column, Constant) else column.take(rows)
+    if isinstance(column, Constant):
+        return Constant(column.value, len(rows))
+    if len(rows) >= len(column) >> 5 and (even := even_rows(column)) is not None:
+        return from_even_rows(even.take(rows), column.type)
+    return column.take(rows)
 
 
 def concat(columns: Sequence[Column]) -> Column:

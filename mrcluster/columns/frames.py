@@ -30,6 +30,7 @@ class DamagedFrameError(Exception):
 
 
 def encode(groups: Groups) -> Iterator[bytes]:
+    """Each frame's header, then its stream."""
     for part in groups.chunks(FRAME_BYTES):
         columns, metadata = {"keys": part.keys}, {b"continues": bytes([part.continues])}
         if part.order is not None:
@@ -44,7 +45,8 @@ def encode(groups: Groups) -> Iterator[bytes]:
         with pa.ipc.new_stream(sink, batch.schema) as writer:
             writer.write_batch(batch)
         stream = sink.getvalue()
-        yield b"".join([HEADER.pack(_FORMAT, len(stream), xxh3_64_intdigest(stream)), stream])
+        yield HEADER.pack(_FORMAT, len(stream), xxh3_64_intdigest(stream))
+        yield stream
 
 
 def frame_length(header: bytes) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,12 +13,11 @@ import pyarrow as pa
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
 from mrcluster.columns.column import Column, Constant, Integers
-from mrcluster.columns.counting import count_distinct
 from mrcluster.columns.sorting import argsort, argsort_codes, surely_distinct
 
 # Arrow finds these equal exactly when a dict does. Floats are not among them.
 _HASHABLE = (pa.string(), pa.binary(), pa.int64())
-_MANY_ROWS = 1 << 14
+_ONES = np.broadcast_to(np.int64(1), 1 << 40)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ class Groups:
 
     @classmethod
     def of_pairs(cls, keys: pa.Array, values: Column) -> Groups:
-        return cls(keys, np.broadcast_to(np.int64(1), len(keys)), values)
+        return cls(keys, _ONES[: len(keys)], values)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -44,6 +43,10 @@ class Groups:
     def is_pairs(self) -> bool:
         return len(self.values) == len(self.keys)
 
+    @property
+    def has_hashable_keys(self) -> bool:
+        return self.keys.type in _HASHABLE and not self.keys.null_count
+
     @cached_property
     def offsets(self) -> Integers:
         """Where each key's values start, and where the last key's end."""
@@ -51,7 +54,7 @@ class Groups:
         np.cumsum(self.counts, out=offsets[1:])
         return offsets
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         rows = len(self) + (0 if isinstance(self.values, Constant) else len(self.values))
         order = 0 if self.order is None else self.order.nbytes
@@ -65,11 +68,12 @@ class Groups:
         """One row for each value."""
         if self.is_pairs:
             return self.keys, self.values
-        return self.keys.take(np.repeat(np.arange(len(self)), self.counts)), self.values
+        return col.take(self.keys, np.repeat(np.arange(len(self)), self.counts)), self.values
 
     def take(self, rows: Integers) -> Groups:
-        order = None if self.order is None else self.order.take(rows)
-        return Groups(self.keys.take(rows), self.counts[rows], self._values_of(rows), order)
+        counts = _ONES[: len(rows)] if self.is_pairs else self.counts.take(rows)
+        order = None if self.order is None else col.take(self.order, rows)
+        return Groups(col.take(self.keys, rows), counts, self._values_of(rows), order)
 
     def _values_of(self, rows: Integers) -> Column:
         if self.is_pairs:
@@ -79,10 +83,12 @@ class Groups:
             return Constant(self.values.value, int(counts.sum()))
         places = np.repeat(self.offsets[rows] - (np.cumsum(counts) - counts), counts)
         places += np.arange(len(places))
-        return self.values.take(places)
+        return col.take(self.values, places)
 
     def slice(self, start: int, stop: int) -> Groups:
-        first, last = int(self.offsets[start]), int(self.offsets[stop])
+        if stop - start == len(self):
+            return self
+        first, last = (start, stop) if self.is_pairs else self.offsets[[start, stop]].tolist()
         return Groups(
             self.keys.slice(start, stop - start),
             self.counts[start:stop],
@@ -93,6 +99,8 @@ class Groups:
 
     def slice_values(self, first: int, last: int) -> Groups:
         """The part that holds a range of the values, which may start and end within a key."""
+        if self.is_pairs:
+            return self.slice(first, last)
         start = int(np.searchsorted(self.offsets, first, "right")) - 1
         stop = int(np.searchsorted(self.offsets, last, "left"))
         part = self.slice(start, stop)
@@ -121,8 +129,18 @@ class Groups:
             yield from cut(start, min(start + step, units)).chunks(size_bytes, as_pairs)
 
     def sorted(self) -> Groups:
-        ordered = self.ordered()
-        return ordered.take(argsort(ordered.order))
+        return self.take(argsort(self.ordered().order))
+
+    def numbered(self) -> tuple[Groups, Callable[[Groups], Groups]]:
+        """With row numbers for values, and the way back, so that large values move only once."""
+        values = self.values
+        if isinstance(values, Constant) or pa.types.is_primitive(values.type):
+            return self, lambda groups: groups
+
+        def restore(groups: Groups) -> Groups:
+            return replace(groups, values=col.take(values, col.spread(groups.values).to_numpy()))
+
+        return replace(self, values=pa.array(np.arange(len(values)))), restore
 
 
 def concat(parts: Sequence[Groups]) -> Groups:
@@ -140,14 +158,11 @@ def concat(parts: Sequence[Groups]) -> Groups:
 
 def unite(groups: Groups) -> Groups:
     """Make equal keys one. The first stands for all, and values stay in order."""
-    if groups.keys.type not in _HASHABLE or groups.keys.null_count:
+    if not groups.has_hashable_keys:
         groups = groups.ordered()
     identity = groups.keys if groups.order is None else groups.order
     if surely_distinct(identity):
         return groups
-    only_counts = groups.is_pairs and isinstance(groups.values, Constant) and groups.order is None
-    if only_counts and identity.type != pa.int64() and len(groups) >= _MANY_ROWS:
-        return Groups(*count_distinct(identity), groups.values)
     coded = identity.dictionary_encode()
     if len(coded.dictionary) == len(groups):
         return groups
@@ -160,4 +175,4 @@ def unite(groups: Groups) -> Groups:
         return Groups(coded.dictionary, counts, values)
     firsts = np.full(len(counts), len(groups))
     np.minimum.at(firsts, codes, np.arange(len(groups)))
-    return Groups(groups.keys.take(firsts), counts, values, coded.dictionary)
+    return Groups(col.take(groups.keys, firsts), counts, values, coded.dictionary)

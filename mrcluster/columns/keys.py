@@ -18,8 +18,9 @@ from __future__ import annotations
 import math
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,9 @@ import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
 from mrcluster.columns import column as col
+from mrcluster.columns import texts
 from mrcluster.columns.column import EmitError, Integers
-from mrcluster.columns.sorting import words
+from mrcluster.columns.sorting import Words
 
 MAX_DEPTH = 100
 _OTHER, _END = b"\xf8", b"\0"
@@ -45,12 +47,15 @@ def from_objects(keys: Sequence[Any]) -> pa.Array:
     """Checks the keys. A subclass of str becomes str, whatever other keys are beside it."""
     if (text := col.from_text(keys)) is not None:
         return text
+    if (integers := col.from_small_integers(keys)) is not None:
+        return integers
     kinds = set(map(type, keys))
-    if not kinds <= col.SCALARS | {tuple}:
-        keys = [str.__str__(key) if isinstance(key, str) else key for key in keys]
-        for key in keys:
-            _element(key)
-    return check(col.from_objects(keys))
+    if kinds <= col.SCALARS | {tuple}:
+        return check(col.from_kinds(keys, kinds))
+    keys = [str.__str__(key) if isinstance(key, str) else key for key in keys]
+    for key in keys:
+        _element(key)
+    return col.from_objects(keys)
 
 
 def check(keys: pa.Array) -> pa.Array:
@@ -76,26 +81,26 @@ def encode(keys: pa.Array) -> pa.Array:
         encoded = keys.view(pa.binary())
         return encoded.fill_null(_OTHER + _NONE) if keys.null_count else encoded
     if is_plain(keys):
-        return _join(_OTHER, _elements(keys))
+        return _join([_OTHER, *_elements(keys)])
     return pa.array(list(map(encode_one, col.to_objects(keys))), pa.binary())
 
 
 def encode_fields(fields: Sequence[pa.Array], descending: bool) -> pa.Array:
     """Bytes that order rows by their first field, then their second, and so on."""
-    offsets, data = col.to_offsets(_join(*map(_elements, fields)))
+    offsets, data = col.to_offsets(_join(chain.from_iterable(map(_elements, fields))))
     return col.from_offsets(offsets, ~data if descending else data)
 
 
 def hash_partitions(encoded: pa.Array, partitions: int) -> Integers:
     """Up to 16 bytes are stirred in numpy, as SplitMix64 does. Longer keys take a call of XXH3."""
-    at, lengths = words(encoded)
-    hashes = lengths.astype(np.uint64)
+    words = Words(encoded)
+    hashes = words.lengths.astype(np.uint64)
     for depth in (0, 8):
-        hashes += at(depth)
+        hashes += words.at(depth)
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
             hashes ^= hashes >> np.uint64(shift)
             hashes *= np.uint64(factor)
-    long = np.flatnonzero(lengths > 16)
+    long = np.flatnonzero(words.lengths > 16)
     rows = col.to_objects(encoded.take(long))
     hashes[long] = np.fromiter(map(xxh3_64_intdigest, rows), np.uint64, len(rows))
     return (hashes % np.uint64(partitions)).astype(np.int64)
@@ -155,22 +160,22 @@ def _counted(number: int) -> bytes:
     return length.to_bytes(8) + number.to_bytes(length)
 
 
-def _elements(keys: pa.Array) -> pa.Array:
-    """`_element` of each."""
+def _elements(keys: pa.Array) -> list[pa.Array | bytes]:
+    """The parts that `_join` makes `_element` of each from."""
     kind = keys.type
     if fields := col.tuple_fields(keys):
-        return _join(_TUPLE, *map(_elements, fields), _END)
+        return [_TUPLE, *chain.from_iterable(map(_elements, fields)), _END]
     if kind not in _PLAIN or kind == pa.null():
-        return pa.array(list(map(_element, col.to_objects(keys))), pa.binary())
+        return [pa.array(list(map(_element, col.to_objects(keys))), pa.binary())]
     if kind in (pa.string(), pa.binary()):
         body = keys.view(pa.binary())
         if not col.to_offsets(body)[1].all():
             body = pc.replace_substring(body, b"\0", b"\0\xff")
-        elements = _join(_TEXT if kind == pa.string() else _BYTES, body, b"\0\1")
+        parts = [_TEXT if kind == pa.string() else _BYTES, body, b"\0\1"]
     else:
         rows = _date_rows(keys) if kind == pa.date32() else _number_rows(keys)
-        elements = col.from_offsets(np.arange(len(rows) + 1) * rows.itemsize, rows.view(np.uint8))
-    return pc.if_else(keys.is_null(), _NONE, elements) if keys.null_count else elements
+        parts = [col.from_even_rows(rows)]
+    return [pc.if_else(keys.is_null(), _NONE, _join(parts))] if keys.null_count else parts
 
 
 def _number_rows(keys: pa.Array) -> Any:
@@ -196,5 +201,9 @@ def _date_rows(keys: pa.Array) -> Any:
     return rows
 
 
-def _join(*parts: pa.Array | bytes) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, b"")
+def _join(parts: Iterable[pa.Array | bytes]) -> pa.Array:
+    merged: list[Any] = []
+    for kind, run in groupby(parts, type):
+        alike = list(run)
+        merged += [b"".join(alike)] if kind is bytes else alike
+    return texts.join(*merged)

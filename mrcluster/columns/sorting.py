@@ -1,8 +1,7 @@
-"""Sorting byte strings. Most are told apart by 8 bytes, which numpy sorts as one integer."""
+"""Sorting byte strings a few bytes at a time, as integers, which numpy sorts fastest."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,37 +9,94 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mrcluster.columns.column import Integers, to_offsets
+from mrcluster.columns.column import Integers, take, to_offsets
 
+Numbers = NDArray[np.uint64]
 _MASKS = np.array([((1 << 8 * n) - 1) << 8 * (8 - n) for n in range(9)], np.uint64)
 _LONGEST_SHARED = 256
+_MOST_ROUNDS, _FEW_TIES = 8, 256
 _SAMPLE = 4096
 
 
+class Words:
+    """Reads 8 bytes of each row as one number, padded with zeros past the row's end."""
+
+    def __init__(self, encoded: pa.Array) -> None:
+        offsets, data = to_offsets(encoded)
+        padded = np.concatenate([data, np.zeros(_LONGEST_SHARED + 8 * _MOST_ROUNDS + 16, np.uint8)])
+        self._everywhere = np.ndarray(len(padded) - 7, np.uint64, padded, 0, 1)
+        self._starts, self.lengths = offsets[:-1].astype(np.intp), np.diff(offsets)
+
+    def at(self, depth: int, rows: Integers | slice = slice(None)) -> Numbers:
+        found: Numbers = self._everywhere[depth:][self._starts[rows]].byteswap(inplace=True)
+        left = self.lengths[rows] - depth
+        if left.min(initial=8) < 8:
+            found &= _MASKS.take(left, mode="clip")
+        return found
+
+    def past_shared(self) -> tuple[Numbers, int]:
+        """Each row's first 8 bytes after those that all rows share, and how many those are."""
+        depth = 0
+        while True:
+            found = self.at(depth)
+            shared = (64 - int(found.min() ^ found.max()).bit_length()) // 8
+            if not shared or depth + 8 >= min(self.lengths.max(), _LONGEST_SHARED):
+                return found, depth
+            depth += shared
+
+
 def argsort(encoded: pa.Array) -> Integers:
-    """Stable."""
-    if len(encoded) < 2:
-        return np.arange(len(encoded))
-    prefixes = _prefixes(encoded)
-    # Sorting numbers is several times as fast as sorting their rows, so first try with each row's
-    # number in place of the last bits.
-    bits = np.uint64((len(encoded) - 1).bit_length())
-    packed = np.sort(prefixes >> bits << bits | np.arange(len(encoded), dtype=np.uint64))
-    leading = packed >> bits
-    rows, same = (packed ^ leading << bits).view(np.int64), leading[1:] == leading[:-1]
-    if np.count_nonzero(same) > len(same) // 8:
-        rows = np.argsort(prefixes)
-        prefixes = prefixes[rows]
-        same = prefixes[1:] == prefixes[:-1]
-    if same.any():
-        places = np.flatnonzero(np.append(same, False) | np.append(False, same))
-        tied = np.sort(rows[places])
-        rows[places] = tied[pc.sort_indices(encoded.take(tied)).to_numpy()]
+    """Stable. Each round sorts the rows that still tie by their tie's number and next bytes."""
+    if len(encoded) < _FEW_TIES:
+        return _compared(encoded)
+    words = Words(encoded)
+    leading, depth = words.past_shared()
+    rows, same = sort_with_rows(leading)
+    depth += (64 - len(rows).bit_length()) // 8
+    places = np.arange(len(rows))
+    for rounds_left in range(_MOST_ROUNDS, -1, -1):
+        first = np.append(True, ~same)
+        still = np.flatnonzero(~first | np.append(same, False))
+        places, first = places[still], first[still]
+        tied = rows[places]
+        if len(tied) < _FEW_TIES or not rounds_left:
+            break
+        following, same = words.at(depth, tied), ~first[1:]
+        if not (same & (following[1:] != following[:-1])).any():
+            depth += 8
+            continue
+        ties = np.cumsum(first, dtype=np.uint64)
+        bits = int(ties[-1]).bit_length()
+        order, same = sort_with_rows(ties << np.uint64(64 - bits) | following >> np.uint64(bits))
+        rows[places] = tied[order]
+        depth += (64 - bits - len(tied).bit_length()) // 8
+    if len(tied):
+        rows[places] = tied[_compared(take(encoded, tied))]
     return rows
 
 
+def _compared(encoded: pa.Array) -> Integers:
+    rows: Integers = pc.array_sort_indices(encoded).to_numpy().astype(np.int64)
+    return rows
+
+
+def sort_with_rows(numbers: Numbers) -> tuple[Integers, NDArray[np.bool_]]:
+    """The rows in the order of their numbers' first bits, and which tie with the one before.
+
+    Sorting numbers is several times as fast as sorting their rows, so each row's own number takes
+    the place of the last bits. This uses up `numbers`.
+    """
+    mask = np.uint64((1 << len(numbers).bit_length()) - 1)
+    numbers &= ~mask
+    numbers |= np.arange(len(numbers), dtype=np.uint64)
+    numbers.sort()
+    same = numbers[1:] ^ numbers[:-1] <= mask
+    numbers &= mask
+    return numbers.view(np.int64), same
+
+
 def argsort_codes(codes: NDArray[Any]) -> Integers:
-    """Stable, for codes from 0 to 2**31. Sorting code and row as one number is the fastest way."""
+    """Stable, for codes from 0 to 2**31."""
     packed = codes.astype(np.int64) << 32
     packed |= np.arange(len(codes))
     packed.sort()
@@ -53,34 +109,11 @@ def surely_distinct(array: pa.Array) -> bool:
     if len(array) < 2 * _SAMPLE:
         return False
     for rows in (array.slice(0, _SAMPLE), array):
-        numbers = np.sort(rows.to_numpy() if rows.type == pa.int64() else _prefixes(rows))
+        if rows.type == pa.int64():
+            numbers = np.sort(rows.to_numpy())
+        else:
+            numbers = Words(rows).past_shared()[0]
+            numbers.sort()
         if (numbers[1:] == numbers[:-1]).any():
             return False
     return True
-
-
-def words(encoded: pa.Array) -> tuple[Callable[[int], NDArray[np.uint64]], NDArray[np.int32]]:
-    """A way to get the 8 bytes at a depth in each row, padded with zeros; and the rows' lengths."""
-    offsets, data = to_offsets(encoded)
-    padded = np.concatenate([data, np.zeros(_LONGEST_SHARED + 16, np.uint8)])
-    everywhere = np.ndarray(len(padded) - 7, np.uint64, padded, 0, 1)
-    starts, lengths = offsets[:-1].astype(np.int64), np.diff(offsets)
-
-    def at(depth: int) -> NDArray[np.uint64]:
-        found: NDArray[np.uint64] = everywhere[starts + depth].view(">u8").astype(np.uint64)
-        found &= _MASKS[np.clip(lengths - depth, 0, 8)]
-        return found
-
-    return at, lengths
-
-
-def _prefixes(encoded: pa.Array) -> NDArray[np.uint64]:
-    """Each row's first 8 bytes after those that all rows share."""
-    at, lengths = words(encoded)
-    depth = 0
-    while True:
-        prefixes = at(depth)
-        shared = (64 - int(prefixes.min() ^ prefixes.max()).bit_length()) // 8
-        if not shared or depth + 8 >= min(lengths.max(), _LONGEST_SHARED):
-            return prefixes
-        depth += shared

@@ -24,8 +24,23 @@ def _scalar(text: bytes) -> pa.Scalar:
 
 def join(*parts: pa.Array | bytes, separator: bytes = b"") -> pa.Array:
     """Row by row. A row is null if any of its parts is."""
+    if (joined := _join_even(parts, separator)) is not None:
+        return joined
     given = [_scalar(part) if isinstance(part, bytes) else part for part in (*parts, separator)]
     return pc.call_function("binary_join_element_wise", given)
+
+
+def _join_even(parts: Sequence[pa.Array | bytes], separator: bytes) -> pa.Array | None:
+    fields: list[Any] = []
+    for part in parts:
+        fields += [separator, part if isinstance(part, bytes) else col.even_rows(part)]
+        if fields[-1] is None:
+            return None
+    fields = [np.void(f) if isinstance(f, bytes) else f for f in fields[1:] if len(f)]
+    rows = np.empty(max(field.size for field in fields), [("", field.dtype) for field in fields])
+    for name, field in zip(rows.dtype.names or (), fields, strict=True):
+        rows[name] = field
+    return col.from_even_rows(rows)
 
 
 def ended(fields: Sequence[pa.Array], separator: bytes, ending: bytes) -> memoryview:

@@ -38,7 +38,7 @@ _MAPS_PER_REDUCER = 8
 class Combiner:
     def __init__(self, step: Step, state: TaskState, passes: int | None) -> None:
         """With a number of `passes`, every key is combined that many times."""
-        self._code, self._state = step.code("combiner"), state
+        self.code, self._state = step.code("combiner"), state
         self._is_reducer = step.combiner is step.reducer
         self._passes = passes
         self.running: ReduceRun | None = None
@@ -46,7 +46,7 @@ class Combiner:
         count(state, "COMBINE_OUTPUT_RECORDS", 0)
 
     def combine(self, groups: Groups) -> Groups:
-        code = self._code
+        code = self.code
         if code is None:
             return groups
         if code.given in FOLDS:

@@ -51,7 +51,10 @@ class _Cursor:
             return self._spread(parts)
         if parts:
             self.groups = replace(_joined(parts), continues=parts[-1].continues)
-            self._order = self.groups.ordered().order
+            ordered = self.groups.ordered()
+            self._order = ordered.order
+            if not ordered.has_hashable_keys:
+                self.groups = ordered
         return bool(parts)
 
     def spread(self) -> None:
@@ -109,9 +112,9 @@ def merge(streams: Sequence[Iterator[Groups]]) -> Iterator[Groups]:
             if len(part):
                 parts.append(part)
                 continues = continues or part.continues
-        united = unite(_joined(parts))
+        joined, restore = _joined(parts).numbered()
         del parts, part
-        yield replace(united.sorted(), continues=continues)
+        yield replace(restore(unite(joined).sorted()), continues=continues)
 
 
 class RunMerger:
