@@ -235,7 +235,7 @@ def dict_fields(column: Column) -> dict[str, pa.Array]:
 
 def list_items(column: Column) -> pa.Array | None:
     """The items of all the lists, if the rows are lists of one plain type; else None."""
-    plain = isinstance(column, pa.ListArray) and column.type.value_type in _PYTHON_TYPES  # type: ignore[union-attr]
+    plain = isinstance(column, pa.ListArray) and column.type.value_type in _PYTHON_TYPES
     return column.flatten() if plain and not column.null_count else None  # type: ignore[union-attr]
 
 

@@ -43,10 +43,6 @@ class Groups:
     def is_pairs(self) -> bool:
         return len(self.values) == len(self.keys)
 
-    @property
-    def has_hashable_keys(self) -> bool:
-        return self.keys.type in _HASHABLE and not self.keys.null_count
-
     @cached_property
     def offsets(self) -> Integers:
         """Where each key's values start, and where the last key's end."""
@@ -158,7 +154,7 @@ def concat(parts: Sequence[Groups]) -> Groups:
 
 def unite(groups: Groups) -> Groups:
     """Make equal keys one. The first stands for all, and values stay in order."""
-    if not groups.has_hashable_keys:
+    if groups.keys.type not in _HASHABLE or groups.keys.null_count:
         groups = groups.ordered()
     identity = groups.keys if groups.order is None else groups.order
     if surely_distinct(identity):

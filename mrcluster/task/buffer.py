@@ -115,7 +115,7 @@ class MapBuffer:
         self._group()
         if not self._grouped:
             return
-        groups, restore = _drained(self._grouped), lambda run: run
+        groups, restore = _drained(self._grouped), None
         if not self.combiner.code:
             groups, restore = groups.numbered()
         # What is still being counted is short, and all else is long, so no key is in both.
@@ -125,7 +125,7 @@ class MapBuffer:
         count(self._state, "SPILLED_RECORDS", len(groups.values))
         if len(groups):
             for partition, run in arrange(self._step, self._partitioning, groups):
-                self._write_run(partition, restore(run))
+                self._write_run(partition, restore(run) if restore else run)
                 self._state.ticks += 1
 
 

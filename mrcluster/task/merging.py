@@ -18,6 +18,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from mrcluster.api.context import TaskState
 from mrcluster.columns import column as col
 from mrcluster.columns import frames
@@ -37,7 +39,6 @@ class _Cursor:
     def __init__(self, stream: Iterator[Groups]) -> None:
         self._stream = stream
         self.groups: Groups | None = None
-        self._order: Any = None
         self.has_more = True
         self._spreads = False
 
@@ -51,10 +52,6 @@ class _Cursor:
             return self._spread(parts)
         if parts:
             self.groups = replace(_joined(parts), continues=parts[-1].continues)
-            ordered = self.groups.ordered()
-            self._order = ordered.order
-            if not ordered.has_hashable_keys:
-                self.groups = ordered
         return bool(parts)
 
     def spread(self) -> None:
@@ -66,17 +63,25 @@ class _Cursor:
         self.groups, self.has_more, self._spreads = None, True, True
         return self.fill()
 
+    def _order(self) -> Any:
+        """Worked out once, and only if a round has to stop short of the end."""
+        assert self.groups is not None
+        ordered = self.groups.ordered()
+        if ordered.keys.type != pa.string():  # Strings are their own order, and need no copy.
+            self.groups = ordered
+        return ordered.order
+
     def last_key(self) -> bytes:
-        key: bytes = self._order[-1].as_py()
+        key: bytes = self._order()[-1].as_py()
         return key
 
     def take(self, frontier: bytes | None, including: bool) -> Groups:
+        stop = len(self.groups or ())
+        if frontier is not None:
+            order, search = self._order(), bisect_right if including else bisect_left
+            stop = search(range(stop), frontier, key=lambda row: order[row].as_py())
         groups = self.groups
         assert groups is not None
-        stop = len(groups)
-        if frontier is not None:
-            search = bisect_right if including else bisect_left
-            stop = search(range(stop), frontier, key=lambda row: self._order[row].as_py())
         self.groups = groups.slice(stop, len(groups)) if stop < len(groups) else None
         return groups.slice(0, stop)
 

@@ -14,7 +14,9 @@ from mrcluster.columns import column, counting, sorting, texts
 def strings(seed, count):
     """Few letters and shared stretches, so that rows tie at every depth."""
     chance = random.Random(seed)
-    stems = [bytes(chance.choices(b"\0a\xff", k=chance.choice([0, 3, 7, 9, 40, 300]))) for _ in "ab"]
+    stems = [
+        bytes(chance.choices(b"\0a\xff", k=chance.choice([0, 3, 7, 9, 40, 300]))) for _ in "ab"
+    ]
     shared = chance.choice([b"", b"x" * 5, b"x" * 280])
 
     def piece():

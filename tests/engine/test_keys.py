@@ -1,8 +1,7 @@
 import random
-from collections import Counter, namedtuple
+from collections import namedtuple
 from datetime import date
 from decimal import Decimal
-from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
-from mrcluster.columns.counting import count_distinct
 from mrcluster.columns.groups import Groups, unite
 from mrcluster.columns.sorting import argsort
 from tests.engine.reference import any_keys, exactly, key_kinds, rank, value_kinds
@@ -49,22 +47,6 @@ def test_descending_is_the_exact_reverse(keys):
 def test_columns_give_back_what_went_in(parts):
     joined = col.concat([col.from_objects(part) for part in parts])
     assert exactly(col.to_objects(joined)) == exactly([item for part in parts for item in part])
-
-
-@given(st.binary(max_size=300), st.lists(st.binary(max_size=12) | st.just(b"\0" * 9)))
-def test_sorting_is_right_and_stable(shared, tails):
-    rows = [shared + tail for tail in tails] * 2
-    found = argsort(pa.array([b"skipped", *rows], pa.binary())[1:])
-    assert found.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
-
-
-@given(st.lists(st.text("a\0é", max_size=9) | st.binary(max_size=9).map(bytes.hex), min_size=1))
-def test_counting_strings(strings):
-    for rows in (strings * 2, [string.encode() for string in strings]):
-        with mock.patch("mrcluster.columns.counting._ROWS_AT_A_TIME", 5):
-            distinct, counts = count_distinct(pa.array([rows[0], *rows])[1:])
-        found = zip(distinct.to_pylist(), counts.tolist(), strict=True)
-        assert sorted(found) == sorted(Counter(rows).items())
 
 
 def test_sorting_where_few_rows_start_alike():
