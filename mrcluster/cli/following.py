@@ -71,11 +71,21 @@ def follow(handle: JobHandle, as_json: bool, owned: bool) -> None:
         say(counter_lines(status))
     if status.bad_records:
         say(f"Skipped {count(status.bad_records, 'bad record')}: see {handle.output}/_bad")
+    if _wrote_nothing(status):
+        say(
+            "The job read records and wrote none. Emit them with `yield`: what tasks print is "
+            f"in `{handle.site.command('logs', handle.id)}`."
+        )
     where = "in the store at" if handle.place.kind == "store" else "on this machine, in"
     took = duration(status.ended_at - status.submitted_at)
     say(f"{handle.id} succeeded in {took}. The output is {where} {handle.output}")
     if status.local_output and not owned:
         say(f"If the command that started the job still ran, it moved it to {status.local_output}")
+
+
+def _wrote_nothing(status: JobStatus) -> bool:
+    has_read = any(each.name == "MAP_INPUT_RECORDS" and each.value for each in status.counters)
+    return has_read and not status.steps[-1].output_bytes
 
 
 def _wait(handle: JobHandle) -> None:

@@ -15,6 +15,7 @@ from mrcluster.coordinator import local_output
 from mrcluster.job.errors import MRClusterError, SettingError
 from mrcluster.proto.task_pb2 import InputFile
 from pyhdfs_lite.errors import AlreadyExistsError, ClusterError
+from pyhdfs_lite.outputs import SUCCESS
 
 
 class OutputFile(NamedTuple):
@@ -43,9 +44,8 @@ def check_output(site: Site, output: Place, overwrite: bool, inputs: Sequence[In
     try:
         site.store.check_target(output.path, overwrite=overwrite, input_ids=ids)
     except AlreadyExistsError:
-        raise local_output.OutputError(
-            f"The output {output} already exists in the store. Choose another, or add --overwrite."
-        ) from None
+        is_replaceable = site.store.exists(f"{output.path}/{SUCCESS}")
+        raise local_output.already_there(output, is_replaceable, " in the store") from None
 
 
 def fetch(

@@ -62,6 +62,8 @@ def start(
             text.encode()
         except UnicodeEncodeError:
             raise SettingError(f"{text!a} is not valid UTF-8. Write it in UTF-8.") from None
+    for key in sorted(options.settings.keys() & NAMES.keys() - {"name"}):
+        notify(f"{key} is passed to the job as a parameter. The setting is {NAMES[key]}.")
     side_files, archives = _texts(options.files), _texts(options.archives)
     packed = package(job, options.all_settings(), side_files, archives, site.job_defaults)
     packed.spec.arguments.extend(options.arguments)

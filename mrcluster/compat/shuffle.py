@@ -15,8 +15,8 @@ from mrcluster.columns.sorting import argsort
 from mrcluster.columns.texts import split
 from mrcluster.compat import lines
 from mrcluster.compat.conf import StepConf
+from mrcluster.job.counter_groups import TASK_COUNTERS
 from mrcluster.job.settings import NAMES
-from mrcluster.task.counters import TASK_COUNTERS
 
 _CHUNK_BYTES = 2 << 20
 

@@ -140,9 +140,6 @@ class Driver:
                     elif action := self._prepare(effect):
                         actions.append(action)
             rows = [Row(*key, save.message.SerializeToString()) for key, save in saves.items()]
-        for save in saves.values():
-            if isinstance(save.message, Attempt):
-                _log_attempt(save.message)
         if rows or finished:
             self._journal.write(rows, finished)
         with self.changed:
@@ -153,6 +150,9 @@ class Driver:
             self.changed.notify_all()
         for action in actions:
             action()
+        for save in saves.values():
+            if isinstance(save.message, Attempt):
+                _log_attempt(save.message)
 
     def _prepare(self, effect: effects.Effect) -> Callable[[], None] | None:
         """An order belongs to the connection that the worker had when it was given."""
@@ -228,4 +228,5 @@ def _log_attempt(attempt: Attempt) -> None:
     """A job's own error, or what a task printed, may quote its data: that stays out of the log."""
     state, failure = Attempt.State.Name(attempt.state).lower(), attempt.result.failure
     reason = "" if failure.kind == failure.JOB else failure.message.partition("\n")[0]
-    log.info("%s", f"{attempt.id}: {state} on {attempt.node}. {reason}".rstrip())
+    level = logging.DEBUG if attempt.state == Attempt.RUNNING else logging.INFO
+    log.log(level, "%s", f"{attempt.id}: {state} on {attempt.node}. {reason}".rstrip())

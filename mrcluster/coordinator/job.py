@@ -8,6 +8,7 @@ every reducer starts over.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from mrcluster.api.context import MAX_COUNTERS
 from mrcluster.coordinator.effects import Effect, Locate, Record, Save, SavedJob, Send, StagedFile
 from mrcluster.coordinator.ending import Ending
 from mrcluster.coordinator.failures import Failures
@@ -175,6 +176,11 @@ class Job:
                 self.ledger.kill(reducer, f"Map {task.index} ran again and gave other output.", now)
         if self.ledger.tally.bad_records > self._settings.max_bad_records:
             self._abort(attempt, self._too_many_bad_records(outcome.result), now)
+            return
+        if len(self.ledger.tally.own_counters) > MAX_COUNTERS:
+            advice = "To count that many things, emit them as keys."
+            message = f"A job may use {MAX_COUNTERS} counters of its own. {advice}"
+            self._abort(attempt, Failure(kind=Failure.JOB, message=message), now)
             return
         if task.phase.kind == PLAN:
             self._effects.append(Save(self.id, Record.PLAN, step.number, outcome.result.plan))

@@ -26,9 +26,9 @@ def check_output(target: Path, overwrite: bool, inputs: Iterable[InputFile] = ()
         raise OutputError(f"Cannot write the output {target}: {parent} is no folder to write in.")
     if not real.exists():
         return
-    if not overwrite:
-        raise _exists(target)
     refusal = f"--overwrite will not replace {target}"
+    if not overwrite:
+        raise already_there(target, (real / SUCCESS).exists() or _is_empty_folder(real))
     if not real.is_dir():
         raise OutputError(f"{refusal}: it is a file, not a job's output. Choose another output.")
     files = {
@@ -76,7 +76,7 @@ def publish(folder: Path, target: Path, overwrite: bool, inputs: Iterable[InputF
         (_swap if replaces else os.rename)(folder, real)
     except OSError as error:
         if error.errno in (errno.ENOTEMPTY, errno.EEXIST):  # A rival has just published.
-            raise _exists(target) from None
+            raise already_there(target, is_replaceable=True) from None
         raise
     for above in real.parents:
         if above.is_relative_to(kept):
@@ -109,8 +109,18 @@ def _existing_parent(path: Path) -> Path:
     return next((parent for parent in path.parents if os.path.exists(parent)), path)
 
 
-def _exists(target: Path) -> OutputError:
-    return OutputError(f"The output {target} already exists. Choose another, or add --overwrite.")
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
+
+
+def already_there(target: object, is_replaceable: bool, where: str = "") -> OutputError:
+    """What no job wrote is most likely an input, with the output forgotten after it."""
+    advice = (
+        "Choose another, or add --overwrite."
+        if is_replaceable
+        else "The last path names the output, which must be a new folder."
+    )
+    return OutputError(f"The output {target} already exists{where}. {advice}")
 
 
 def _raise(error: OSError) -> None:

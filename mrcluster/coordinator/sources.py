@@ -15,6 +15,8 @@ def news_for(step: Step, workers: Iterable[Worker]) -> Iterator[tuple[Worker, Or
     """What each worker has not been told yet. Most have heard as much, and share the wording."""
     since = cache(partial(_since, step))
     for worker in workers:
+        if step.told.get(worker) == len(step.news):
+            continue
         order = Order(sources=since(step.told.get(worker, 0)))
         if worker not in step.told:
             order.sources.prefetch.extend(step.homes.get(worker, ()))

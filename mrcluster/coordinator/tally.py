@@ -3,10 +3,15 @@
 from collections import Counter, defaultdict
 from heapq import nlargest
 
+from mrcluster.job.counter_groups import (
+    INPUT_COUNTERS,
+    JOB_COUNTERS,
+    OUTPUT_COUNTERS,
+    TASK_COUNTERS,
+)
 from mrcluster.proto import task_pb2
 from mrcluster.proto.job_pb2 import MAP, PLAN, Attempt, JobStatus
 
-JOB_COUNTERS = "org.apache.hadoop.mapreduce.JobCounter"
 LARGEST_KEYS = 10
 
 
@@ -14,6 +19,7 @@ class Tally:
     def __init__(self) -> None:
         self.bad_records = 0
         self._counters: Counter[tuple[str, str]] = Counter()
+        self.own_counters: set[tuple[str, str]] = set()
         self._seconds: defaultdict[str, float] = defaultdict(float)
         self._largest_keys: dict[str, int] = {}
 
@@ -22,6 +28,8 @@ class Tally:
         self.bad_records += sign * result.bad_records
         for counter in result.counters:
             self._counters[counter.group, counter.name] += sign * counter.value
+            if counter.group not in (TASK_COUNTERS, INPUT_COUNTERS, OUTPUT_COUNTERS):
+                self.own_counters.add((counter.group, counter.name))
         for phase, seconds in result.seconds_by_phase.items():
             self._seconds[phase] += sign * seconds
         if sign > 0 and result.largest_keys:

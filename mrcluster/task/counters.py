@@ -1,12 +1,10 @@
 """The engine's counters, under Hadoop's names."""
 
 from mrcluster.api.context import TaskState
+from mrcluster.job.counter_groups import TASK_COUNTERS
 from mrcluster.proto.task_pb2 import Counter
 from mrcluster.task.faults import printable
 
-TASK_COUNTERS = "org.apache.hadoop.mapreduce.TaskCounter"
-INPUT_COUNTERS = "org.apache.hadoop.mapreduce.lib.input.FileInputFormatCounter"
-OUTPUT_COUNTERS = "org.apache.hadoop.mapreduce.lib.output.FileOutputFormatCounter"
 _LARGEST = (1 << 63) - 1
 
 

@@ -8,8 +8,8 @@ from functools import partial
 
 from mrcluster.columns import frames
 from mrcluster.formats.base import BadRecord, InputFormat, Records
+from mrcluster.job.counter_groups import INPUT_COUNTERS
 from mrcluster.proto.task_pb2 import InputFile, Location, Piece, Progress, TaskResult
-from mrcluster.task import counters
 from mrcluster.task.assignment import Assignment, part_of
 from mrcluster.task.bad_records import BadRecordLog
 from mrcluster.task.buffer import MapBuffer
@@ -74,7 +74,7 @@ class MapTask:
             for batch, enter in timed(self._result, "read", batches):
                 for chosen in [batch] if self._only is None else self._chosen(batch):
                     run.feed(chosen, enter)
-        count(work.state, "BYTES_READ", self._read_bytes, counters.INPUT_COUNTERS)
+        count(work.state, "BYTES_READ", self._read_bytes, INPUT_COUNTERS)
 
     def _batches(
         self, format: InputFormat, as_objects: bool

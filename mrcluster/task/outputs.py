@@ -10,10 +10,11 @@ from mrcluster import formats
 from mrcluster.formats.base import OutputFormat, Write, Writer
 from mrcluster.formats.streams import Compressor
 from mrcluster.formats.typed import Typed
+from mrcluster.job.counter_groups import OUTPUT_COUNTERS
 from mrcluster.job.settings import COMPRESSIONS
 from mrcluster.task.assignment import Assignment
 from mrcluster.task.collector import Sink, checking
-from mrcluster.task.counters import OUTPUT_COUNTERS, count
+from mrcluster.task.counters import count
 from mrcluster.task.faults import engine_failure
 
 

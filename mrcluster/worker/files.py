@@ -1,6 +1,8 @@
 """How a task reaches its input and writes its output: in the store, or embedded, on local disk."""
 
 import io
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -48,6 +50,10 @@ class LocalFiles:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as stream:
             yield stream
+            stream.flush()
+            if sys.platform == "linux":
+                # This starts the writing to disk, which the commit would otherwise wait for.
+                os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         written.append(local_input(path, 0, name=name))
 
 

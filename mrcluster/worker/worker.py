@@ -62,6 +62,7 @@ class Worker:
         self._running: dict[str, Attempt] = {}
         self._unclean: set[Attempt] = set()
         self._idle_heartbeat_s, self._closed = 1.0, False
+        self._is_resting = True
         self._wake_heart = threading.Event()
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
 
@@ -121,7 +122,7 @@ class Worker:
         attempt_id = launch.task.attempt_id
         if job.is_closing or attempt_id in self._running or attempt_id in job.outcomes:
             return
-        if not self._running:
+        if self._is_resting:
             self._wake_heart.set()
         attempt = self._running[attempt_id] = Attempt(job, launch, self._pool)
         self._unclean.add(attempt)
@@ -169,9 +170,14 @@ class Worker:
 
     def _beat(self) -> None:
         while not self._closed:
-            pause_s = min(BUSY_HEARTBEAT_S if self._running else 60, self._idle_heartbeat_s)
-            self._wake_heart.wait(pause_s)
-            self._wake_heart.clear()
+            with self._changed:
+                self._is_resting = not self._running
+            pause_s = min(60 if self._is_resting else BUSY_HEARTBEAT_S, self._idle_heartbeat_s)
+            if self._wake_heart.wait(pause_s):
+                self._wake_heart.clear()
+                self._is_resting = False
+                _idle_cores()  # The time before the launch does not count.
+                self._wake_heart.wait(min(BUSY_HEARTBEAT_S, self._idle_heartbeat_s))
             busy = bool(self._running) and _idle_cores() < IDLE_CORES
             with self._changed:
                 entries = [attempt.news() for attempt in self._running.values()]

@@ -166,7 +166,7 @@ class SimulatedWorker:
         else:
             assert len(read) == (job.maps if job.reducers else 0)
             name = f"part-{task.index:05}"
-            outcome.files.add(name=name, size=1)
+            outcome.files.add(name=name, size=1, content=b"x")
             world.staged.setdefault(job.id, {})[f"{launch.staging}/{name}"] = read
         self._end(outcome)
 
@@ -317,6 +317,7 @@ class World:
                 holders = self.jobs[job_id].holders
                 answer(lambda s: s.located(job_id, step, holders, self.store_nodes))
             case effects.Commit(job_id, files=files):
+                assert all(each.file.content == b"x" for each in files)
                 job, paths = self.jobs[job_id], [file.path for file in files]
                 job.committed = job.committed or {p: self.staged[job_id][p] for p in paths}
                 assert list(job.committed) == paths, "a second commit differs from the first"

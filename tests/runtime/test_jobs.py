@@ -37,6 +37,41 @@ def test_word_count(place):
     run.leaves_nothing()
 
 
+@pytest.mark.parametrize("width", [1, 50, 3000])
+def test_output_of_any_size_is_stored_alike_and_stays_out_of_the_history(
+    embedded, on_cluster, width
+):
+    source = f"""
+    def widen(key, value):
+        yield key, "secret" * {width}
+    steps = [Step(mapper=Words, reducer=Total), Step(mapper=widen), Step(reducer=reducers.Identity)]
+    job = Job(steps=steps)
+    """
+    text, settings = "a b\n" * 9 + " ".join(map(str, range(50))), {"replication": 2}
+    here, there = (Run(place, source, text, settings=settings) for place in (embedded, on_cluster))
+    here.succeeds()
+    there.succeeds()
+    assert there.parts() == here.parts()
+    assert on_cluster.client.stat(f"{there.output}/part-r-00000").replication == 2
+    assert not any(file.content for attempt in there.attempts() for file in attempt.files)
+    there.leaves_nothing()
+
+
+def test_counters_are_limited_over_the_whole_job(embedded):
+    source = """
+    class Many(Words):
+        def setup(self, context):
+            for number in range({}):
+                context.counter(str(context.task_index), str(number)).increment()
+        def map(self, key, value, context):
+            pass
+    job = Job(mapper=Many)
+    """
+    two_blocks = TEXT[:5000]
+    Run(embedded, source.format(500), two_blocks).succeeds()
+    assert "1000 counters of its own" in Run(embedded, source.format(501), two_blocks).fails()
+
+
 def test_embedded_and_cluster_give_the_same_bytes(embedded, on_cluster):
     source = """
     def flip(word, count):

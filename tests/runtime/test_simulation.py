@@ -58,6 +58,7 @@ def check_one_winner_for_each_task(job):
     assert job.status.state == JobStatus.SUCCEEDED, job.status.failure
     attempts = job.attempts()
     assert all(attempt.state != Attempt.RUNNING for attempt in attempts)
+    assert not any(file.content for attempt in attempts for file in attempt.files)
     winners = [attempt for attempt in attempts if attempt.state == Attempt.SUCCEEDED]
     tasks = Counter((each.step, each.kind, each.index) for each in winners)
     assert set(tasks.values()) == {1}

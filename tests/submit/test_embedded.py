@@ -79,6 +79,19 @@ def test_a_mistake_gets_its_cause_and_the_next_step(arguments, code, told):
     assert not os.path.exists("out")
 
 
+def test_a_forgotten_output_is_not_answered_with_overwrite():
+    for last in ("input/2.txt", "input"):
+        message = refused("submit", WORDCOUNT, "input/1.txt", last)
+        assert "last path names the output" in message and "--overwrite" not in message
+
+
+def test_slips_that_would_pass_in_silence_get_a_line():
+    write({"mute.py": "from mrcluster import Job\njob = Job(mapper=lambda k, v: [])"})
+    told = mrctl("submit", "mute.py", "input", "out", "-D", "reducers=2").stderr
+    assert "wrote none" in told and "The setting is mapreduce.job.reduces" in told
+    assert "wrote none" not in mrctl("submit", WORDCOUNT, "input", "other").stderr
+
+
 def test_overwrite_swaps_on_success_only():
     mrctl("submit", WORDCOUNT, "input", "out", "--reducers", 4)
     mrctl("submit", WORDCOUNT, "input", "out", "--reducers", 2, "--overwrite")
