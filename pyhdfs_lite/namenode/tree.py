@@ -113,10 +113,16 @@ class Tree:
         """The folder that `path` goes in, made if need be, and its name there."""
         self.check_parent(path, parents)
         above, name = paths.parent_and_name(path)
-        return (self._find(above) or self.add(above, parents, is_dir=1, mode=0o755)).id, name
+        return self._made(above).id, name
+
+    def _made(self, folder: str) -> Inode:
+        above, name = paths.parent_and_name(folder)
+        return self._find(folder) or self._insert(self._made(above).id, name, is_dir=1, mode=0o755)
 
     def add(self, path: str, parents: bool, **attributes: int) -> Inode:
-        parent, name = self.parent_for(path, parents)
+        return self._insert(*self.parent_for(path, parents), **attributes)
+
+    def _insert(self, parent: int, name: str, **attributes: int) -> Inode:
         plain = (0, 0, 0, 0, self.now_ms, 0o644, self.user, "supergroup")
         inode = Inode(self.ledger.next_id(), parent, name, *plain)._replace(**attributes)  # type: ignore[arg-type]
         self.db.run("INSERT INTO inodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *inode)
