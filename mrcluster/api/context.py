@@ -9,7 +9,9 @@ from typing import Any, Protocol
 
 from mrcluster.job.errors import JobDefinitionError
 
-MAX_COUNTERS = 1000
+MAX_COUNTERS, MAX_COUNTER_CHARACTERS = 1000, 255
+ENGINE_GROUPS = "org.apache.hadoop.mapreduce."
+"""How the groups of the engine's own counters begin. They are outside the limit."""
 
 
 class Output(Protocol):
@@ -45,12 +47,15 @@ class TaskState:
         except KeyError:
             if not isinstance(group, str) or not isinstance(name, str):
                 raise TypeError("a counter's group and name must be text") from None
-            if len(self.counters) >= MAX_COUNTERS:
+        key = group[:MAX_COUNTER_CHARACTERS], name[:MAX_COUNTER_CHARACTERS]
+        if len(self.counters) >= MAX_COUNTERS and key not in self.counters:
+            own = sum(not each.startswith(ENGINE_GROUPS) for each, _ in (key, *self.counters))
+            if own > MAX_COUNTERS:
                 raise JobDefinitionError(
                     f"A task may use {MAX_COUNTERS} counters. To count that many things, "
                     "emit them as keys."
-                ) from None
-            return self.counters.setdefault((group, name), Counter())
+                )
+        return self.counters.setdefault(key, Counter())
 
 
 class Context:

@@ -61,10 +61,10 @@ class Job:
         if not all(isinstance(source, Source) for source in self.sources.values()):
             raise JobDefinitionError("`sources` must map each name to an mrcluster.Source.")
         for label in (*self.sources, *self.outputs):
-            if label == "part" or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", label):
+            if label == "part" or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", label):
                 raise JobDefinitionError(
                     f"{label!r} can't name an input or an output: use a letter, then letters, "
-                    "digits and _, and not 'part'."
+                    "digits and _, 100 at most, and not 'part'."
                 )
 
     def run(self, inputs: Any, output: FilePath, **options: Any) -> Any:

@@ -29,6 +29,7 @@ from mrcluster.proto.task_pb2 import JobSpec
 
 MAX_JOB_BYTES = 120 << 20
 """A job travels in one message, with room left for what a plan or a failed task adds to it."""
+_MAX_NAME_CHARACTERS = 255  # It is in every listing of the history.
 _FORMAT = b"mrcluster job archive 1"
 
 
@@ -62,8 +63,9 @@ def package(
         entry = f"pickle:{python}:"
     members = {f"code/{name}": path for name, path in modules.local.items()}
     archive = _zip(members | _side_members(job, files, archives), pickled)
+    name = JobSettings.parse(merged).name or job.name or (origin.path.stem if origin else "job")
     spec = JobSpec(
-        name=JobSettings.parse(merged).name or job.name or (origin.path.stem if origin else "job"),
+        name=name[:_MAX_NAME_CHARACTERS],
         entry=entry,
         steps=len(job.steps),
         settings=merged,

@@ -16,6 +16,7 @@ from pyhdfs_lite.namenode.tree import IN_SUBTREE, SUBTREE, Inode, Tree
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.settings import MAX_BLOCK_BYTES, MAX_REPLICATION, StoreSettings, in_range
 
+_LONG_PART = "part-r-00000.parquet"
 _NOT_OURS = "--overwrite replaces only a job's output. Remove it with `dfs rm -r`, or pick another"
 
 
@@ -56,6 +57,12 @@ class Change:
 
     def set_attributes(self, request: pb.SetAttributes) -> None:
         inode = self._tree.get(request.path)
+        for name in (request.owner, request.group):
+            if len(name.encode()) > paths.MAX_NAME_BYTES or not name.isprintable():
+                raise errors.InvalidRequestError(
+                    f"An owner or a group is limited to {paths.MAX_NAME_BYTES} bytes of "
+                    "printable text."
+                )
         for field, value in request.ListFields():
             if field.name in ("modified_ms", "mode", "owner", "group"):
                 column = "owner_group" if field.name == "group" else field.name
@@ -236,6 +243,7 @@ class Change:
             self._check_is_output(target, set(request.input_ids))
         self._tree.check_parent(target, parents=True)
         if request.dry_run:
+            paths.split(paths.join(target, _LONG_PART))  # Or the job would fail after all its work.
             return
         if existing:
             self._remove(target, existing)

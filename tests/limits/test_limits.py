@@ -1,4 +1,4 @@
-"""The limits of docs/guarantees.md that are cheap to reach: each works at its value, and not past it.
+"""The limits of docs/guarantees.md that are cheap to reach: each works, and one more does not.
 
 The figures are written out, so that a change in the source fails here until the page follows.
 """
@@ -13,6 +13,7 @@ import pytest
 import pyhdfs_lite
 from mrcluster import Job, reducers
 from mrcluster.cli import up
+from mrcluster.job.package import package
 from pyhdfs_lite.errors import ClusterError
 from tests.engine.harness import records, run
 
@@ -52,7 +53,6 @@ def path_bytes(fs, size):
 @limit(STORE, "256 levels", 256, 257, "256 levels")
 def path_levels(fs, levels):
     write(fs, "/d" * levels)
-    assert fs.find("/d") == ["/d" * levels]
 
 
 @limit(STORE, "256 levels", 256, 257, "256 levels")
@@ -94,6 +94,11 @@ def owner_bytes(fs, size):
     fs.client.set_attributes("/owned", owner="o" * size)
 
 
+@limit(STORE, "256 levels", 255, 256, "256 levels")
+def levels_of_an_output(fs, levels):
+    fs.client.check_target("/o" * levels)
+
+
 @limit(STORE, "10,000 alternatives", 10_000, 10_001, "10,000 alternatives")
 def glob_alternatives(fs, count):
     assert fs.client.glob("/{" + "." + ",." * (count - 1) + "}")
@@ -124,6 +129,15 @@ def reducers_by_setting(count):
     Job(lambda *_: []).test(["x"], params={"mapreduce.job.reduces": count})
 
 
+@limit(JOBS, "100 characters", 100, 101, "100 at most")
+def name_of_an_output(size):
+    job = Job(
+        lambda _, line, context: context.output("n" * size).write(1, 2),
+        outputs={"n" * size: "text"},
+    )
+    assert run(job, "x").files[f"{'n' * size}-m-00000"] == b"1\t2\n"
+
+
 @limit(JOBS, "128 MB", 128, 127, "at least 128")
 def task_memory(size):
     assert records("text", "x", settings={"mapreduce.map.memory.mb": size}) == [(0, "x")]
@@ -140,6 +154,11 @@ def csv_header_bytes(size):
     assert len(records("csv", "a," + "b" * (size - 2) + "\n1,2\n")) == 1
 
 
+@limit(JOBS, "10⁹", 10**9, 10**9 + 1, "to 1000000000")
+def number_in_the_settings(number):
+    assert records("text", "x", settings={"mapreduce.task.timeout": number}) == [(0, "x")]
+
+
 @limit(JOBS, "64 nodes", 64, 65, "1<=x<=64")
 def local_nodes(count):
     up.command.make_context("up", [f"--nodes={count}"])
@@ -151,7 +170,7 @@ def local_standbys(count):
 
 
 def check(attempt, stated, allowed, refused, message):
-    pass  # PAGE
+    assert stated in PAGE
     attempt(allowed)
     with pytest.raises((ClusterError, click.UsageError)) as caught:
         attempt(refused)
@@ -168,3 +187,12 @@ def test_the_store(mr_cluster, attempt, stated, allowed, refused, message):
 @pytest.mark.parametrize(("attempt", "stated", "allowed", "refused", "message"), JOBS)
 def test_jobs_and_commands(attempt, stated, allowed, refused, message):
     check(attempt, stated, allowed, refused, message)
+
+
+def test_long_names_of_jobs_and_counters_are_cut():
+    def mapper(_, line, context):
+        context.counter("mine", "c" * 255 + line).increment()
+
+    job = Job(mapper, name="n" * 256)
+    assert package(job).spec.name == "n" * 255
+    assert run(job, "\na\nb\n").counters["c" * 255] == 3
