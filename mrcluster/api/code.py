@@ -12,6 +12,7 @@ from mrcluster.job.errors import JobDefinitionError
 
 F = TypeVar("F", bound=Callable[..., Any])
 Role = Literal["mapper", "combiner", "reducer"]
+_BUILT_IN: dict[Any, str] = {sum: "Sum", min: "Min", max: "Max", len: "Count"}
 
 
 class _Stage:
@@ -94,6 +95,10 @@ def _name(given: Any) -> str:
 def inspect_code(role: Role, given: Any) -> Code:
     method = "map" if role == "mapper" else "reduce"
     arguments = "key, value" if role == "mapper" else "key, values"
+    if role != "mapper" and inspect.isbuiltin(given) and given in _BUILT_IN:
+        raise JobDefinitionError(
+            f"Python's {_name(given)}() can't be a {role}. Use reducers.{_BUILT_IN[given]}."
+        )
     is_class = isinstance(given, type)
     is_object = is_class or isinstance(given, _Stage)
     if issubclass(given if is_class else type(given), StreamReducer):

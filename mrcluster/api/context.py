@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Protocol
 
 from mrcluster.job.errors import JobDefinitionError
@@ -17,6 +18,16 @@ ENGINE_GROUPS = "org.apache.hadoop.mapreduce."
 class Output(Protocol):
     def write(self, key: Any, value: Any) -> None: ...
     def write_batch(self, keys: Any, values: Any) -> None: ...
+
+
+class MissingParameterError(JobDefinitionError, KeyError):
+    def __str__(self) -> str:
+        return f"There is no parameter {self.args[0]!r}. Give it with -D {self.args[0]}=VALUE."
+
+
+class _Parameters(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        raise MissingParameterError(name)
 
 
 @dataclass(slots=True)
@@ -70,6 +81,7 @@ class Context:
 
     def __init__(self, task: TaskState, main: Output, named: Mapping[str, Output]) -> None:
         self._task = task
+        self._params = MappingProxyType(_Parameters(task.params))
         self._named = named
         self.write = main.write
         self.write_batch = main.write_batch
@@ -77,7 +89,7 @@ class Context:
     @property
     def params(self) -> Mapping[str, str]:
         """The job's settings and parameters (`-D key=value`), as text."""
-        return self._task.params
+        return self._params
 
     @property
     def input_file(self) -> str:

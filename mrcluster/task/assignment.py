@@ -6,7 +6,6 @@ import io
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Any, BinaryIO, cast
 
 from mrcluster import formats
@@ -54,7 +53,7 @@ class Assignment:
         work = self.task.reduce if self.task.HasField("reduce") else self.task.map
         self.partitioning = work.partitioning
         self.state = TaskState(
-            MappingProxyType(params),
+            params,
             self.task.attempt_id,
             self.task.index,
             work.partitioning.reducers,

@@ -69,6 +69,8 @@ def _hint(error: BaseException, record: Any) -> str:
             f"The record's fields are {shorten(list(record))}. In CSV, a column that is named in "
             "formats.CSV(columns=...) or (types=...) is found in any letter case."
         )
+    if isinstance(record, str) and "string indices must be integers" in str(error):
+        return 'The record is a line of text. For rows, give Job(input_format="csv") or "jsonl".'
     if isinstance(error, ModuleNotFoundError):
         return "List its package in a file, and give --requirements FILE."
     return next((hint for sign, hint in _HINTS.items() if sign in str(error)), "")

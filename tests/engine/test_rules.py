@@ -197,6 +197,8 @@ def passes_the_stream(key, values):
             "partitioner.*from 0 to 1",
         ),
         ({"mapper": lambda k, v, context: context.output("x")}, "no output named 'x'"),
+        ({"mapper": lambda k, v, context: context.params["x"]}, "-D x=VALUE"),
+        ({"mapper": lambda _, row: row["city"]}, 'input_format="csv"'),
     ],
 )
 def test_a_slip_is_an_error(options, message):
@@ -222,6 +224,8 @@ class Misspelt(Mapper):
         ({"mapper": words, "reducers": total}, "goes in `reducer`"),
         ({"mapper": words, "reduser": total}, "nearest is `reducer`"),
         ({"combiner": total, "reducer": reducers.Count}, "Leave the combiner out"),
+        ({"mapper": words, "reducer": sum}, "Use reducers.Sum"),
+        ({"mapper": words, "reducer": max}, "Use reducers.Max"),
         ({"input_format": "xlsx"}, "not an input format"),
         ({"mapper": words, "steps": [Step()]}, "go in each Step"),
         ({"output_value": list[int]}, "plain type"),
