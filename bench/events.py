@@ -36,7 +36,7 @@ def log(bench: Bench, form: str, size: int) -> Path:
             _cut(log(bench, "text", size), path, files, ".log.gz" if form == "gzip" else ".log")
         else:
             options = {"text": TAB_SEPARATED, "csv": "FORMAT csv", "jsonl": "FORMAT json"}[form]
-            _copy(log(bench, "parquet", size), "FROM events", path, options)
+            copy(log(bench, "parquet", size), "FROM events", path, options)
         return ""
 
     return inputs.cached(bench, f"events.{form}".replace(".gzip", "-gzipped"), make, count).path
@@ -47,13 +47,13 @@ def answer(bench: Bench, query: str, size: int) -> str:
     events = log(bench, "parquet", size)
     kept = events.with_name(f"answer-{xxhash.xxh3_64_hexdigest(query.encode())}")
     if not kept.exists():
-        _copy(events, query, rows := bench.scratch / "answer", TAB_SEPARATED)
+        copy(events, query, rows := bench.scratch / "answer", TAB_SEPARATED)
         kept.write_text(digest.any_order(rows))
         rows.unlink()
     return kept.read_text()
 
 
-def _copy(events: Path, query: str, to: Path, options: str) -> None:
+def copy(events: Path, query: str, to: Path, options: str) -> None:
     import duckdb
 
     with duckdb.connect() as connection:

@@ -81,19 +81,22 @@ class Comparison:
     read: Callable[[Path], object]
     runs: int
 
-    def add(self, name: str, run: Contender, peer: str = "") -> Timing | None:
-        """Time a run and check its output. The row of a `peer` is subject to `--peers`."""
+    def add(self, name: str, run: Contender, peer: str = "", checked: bool = True) -> Timing | None:
+        """Time a run and check its output. The row of a `peer` is subject to `--peers`.
+
+        Only a floor that has no output goes unchecked.
+        """
         bench, description = self.bench, f"{self.table.full_title}: {name}"
         earlier = self.timing(name)
         unwanted = peer and bench.peers is not None and peer not in bench.peers
         if unwanted or not bench.selects(description) or (earlier and bench.resume):
             return earlier
-        row = self.table.rows[name] = Row(name, bool(peer), date=str(date.today()))
+        row = self.table.rows[name] = Row(name, peer, date=str(date.today()))
         print(f"{description} ...", end="", file=sys.stderr, flush=True)
         limit = time_limit.set(self._patience_s() if peer else None)
         try:
             while len(row.runs) < self.runs and not any(run.stopped for run in row.runs):
-                row.runs.append(self._run_and_check(run))
+                row.runs.append(self._run(run, checked))
         except NotInstalledError as error:
             row.skipped = str(error)
         except MemoryError:
@@ -134,7 +137,7 @@ class Comparison:
             return None
         return max(LEAST_PATIENCE_S, self.bench.patience * max(ours))
 
-    def _run_and_check(self, run: Contender) -> Timing:
+    def _run(self, run: Contender, checked: bool) -> Timing:
         if callable(self.expected):
             self.expected = self.expected()
         folder = Path(tempfile.mkdtemp(dir=self.bench.scratch))
@@ -142,7 +145,7 @@ class Comparison:
             # What earlier runs left in the page cache must not be written out on this one's time.
             os.sync()
             timing = run(folder / "output")
-            found = self.read(folder / "output")
+            found = self.read(folder / "output") if checked else self.expected
         except subprocess.TimeoutExpired as stop:
             return Timing(stop.timeout, stopped=True)
         finally:

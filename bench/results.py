@@ -17,7 +17,8 @@ PACKAGES = {"pyarrow", "grpcio", "pyspark", "dask", "duckdb", "mrjob", "madoop"}
 @dataclass
 class Row:
     name: str
-    peer: bool = False
+    peer: str = ""
+    """Its name for `--peers`, unless the row is ours."""
     runs: list[Timing] = field(default_factory=list)
     skipped: str = ""
     error: str = ""

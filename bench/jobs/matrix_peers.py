@@ -5,7 +5,13 @@ once, on the few operations that `systems/spark.py` and `systems/dask.py` both g
 """
 
 import csv as csv_module
+import gzip as gzip_module
 import json
+
+
+def read_lines(path):
+    with (gzip_module.open if path.endswith(".gz") else open)(path, "rt") as file:
+        yield from file
 
 
 def bytes_by_user(line):
@@ -69,8 +75,11 @@ def as_line(pair):
     return f"{pair[0]}\t{pair[1]}"
 
 
-def non_ascii(on, path):
+def word_count(on, path):
     return on.count(on.flat_map(on.lines(path), str.split)).map(as_line)
+
+
+non_ascii = word_count
 
 
 def integer_keys(on, path):

@@ -11,14 +11,15 @@ import subprocess
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self
 
 from bench.harness import ROOT, FailedError, NotInstalledError
-from bench.measure import Contender, Timing, kill_tree, measured, time_limit
+from bench.measure import CORES, Contender, Timing, kill_tree, measured, time_limit
 
 Session = Callable[[Path], AbstractContextManager[Any]]
 OUT_OF_MEMORY = ("MemoryError", "KilledWorker")
@@ -28,6 +29,24 @@ OUT_OF_MEMORY = ("MemoryError", "KilledWorker")
 def require_module(name: str) -> None:
     if not importlib.util.find_spec(name):
         raise NotInstalledError(f"{name} is missing: pip install '.[bench]'")
+
+
+@contextmanager
+def warm_pool(*modules: str) -> Iterator[ProcessPoolExecutor]:
+    """A process for each core, each of which has imported the modules."""
+    context = multiprocessing.get_context("spawn")
+    ready = context.Barrier(CORES + 1)
+    with ProcessPoolExecutor(CORES, context, _import, (modules, ready)) as pool:
+        for _ in range(CORES):
+            pool.submit(int)
+        ready.wait()
+        yield pool
+
+
+def _import(modules: Sequence[str], ready: Any) -> None:
+    for module in modules:
+        importlib.import_module(module)
+    ready.wait()
 
 
 class Child:

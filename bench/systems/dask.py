@@ -1,7 +1,6 @@
-"""Dask, with one worker process for each core. Its start and a first small job are not timed."""
+"""Dask, with one worker process for each core. Its start and its imports are not timed."""
 
 import glob
-import gzip
 import operator
 import os
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.harness import Bench
+from bench.jobs.matrix_peers import read_lines
 from bench.measure import CORES
 from bench.systems import child
 
@@ -19,11 +19,36 @@ BLOCK_BYTES = 32 << 20
 
 
 def start(bench: Bench) -> child.Child:
-    return child.Child(session, bench.scratch)
+    return child.Child(_bag_session, bench.scratch)
+
+
+def start_frames(bench: Bench) -> child.Child:
+    """Its functions get the module `dask.dataframe`."""
+    return child.Child(_frame_session, bench.scratch)
 
 
 @contextmanager
-def session(scratch: Path) -> Iterator[Any]:
+def _bag_session(scratch: Path) -> Iterator["Bags"]:
+    """On a process pool, the default for bags.
+
+    The distributed scheduler serializes each item of a dict on its own, which takes several times
+    as long as counting the words in it did.
+    """
+    child.require_module("dask")
+    import dask
+
+    modules = [__name__, "dask.bag", "dask.dataframe", "dask.multiprocessing"]
+    with (
+        child.warm_pool(*modules) as pool,
+        dask.config.set(scheduler="processes", pool=pool, chunksize=1),
+    ):
+        for module in modules:
+            import_module(module)
+        yield Bags()
+
+
+@contextmanager
+def _frame_session(scratch: Path) -> Iterator[Any]:
     child.require_module("distributed")
     from distributed import Client
 
@@ -34,19 +59,12 @@ def session(scratch: Path) -> Iterator[Any]:
         dashboard_address="127.0.0.1:0",
         local_directory=str(scratch / "dask"),
     ) as client:
-        _load_collections()
-        client.run(_load_collections)
-        yield client
+        client.run(lambda: import_module("dask.dataframe").__name__)
+        yield import_module("dask.dataframe")
 
 
-def _load_collections() -> None:
-    import_module("dask.bag")
-    import_module("dask.dataframe")
-    import_module(__name__)
-
-
-def plain_job(client: Any, job: Callable[["Bags", str], Any], path: str, output: str) -> None:
-    job(Bags(), path).to_textfiles(output, last_endline=True)
+def plain_job(bags: "Bags", job: Callable[["Bags", str], Any], path: str, output: str) -> None:
+    job(bags, path).to_textfiles(output, last_endline=True)
 
 
 class Bags:
@@ -58,8 +76,8 @@ class Bags:
         if os.path.isdir(path):
             # `read_text` spends longer on a small file than reading it takes.
             files = from_sequence(glob.glob(f"{path}/*"), npartitions=8 * CORES)
-            return self.flat_map(files, _read_lines)
-        return read_text(path, blocksize=min(BLOCK_BYTES, os.path.getsize(path) // CORES + 1))
+            return self.flat_map(files, read_lines)
+        return read_text(path, blocksize=min(BLOCK_BYTES, os.path.getsize(path) // CORES))
 
     def parquet(self, path: str, columns: list[str]) -> Any:
         from dask.dataframe import read_parquet
@@ -88,11 +106,6 @@ class Bags:
 
     def group(self, pairs: Any) -> Any:
         return pairs.foldby(0, _append, list, operator.iadd)
-
-
-def _read_lines(path: str) -> Iterator[str]:
-    with (gzip.open if path.endswith(".gz") else open)(path, "rt") as file:
-        yield from file
 
 
 def _append(values: list[Any], pair: Any) -> list[Any]:

@@ -1,5 +1,6 @@
 """Spark in local mode, on every core. Its start and its first small jobs are not timed."""
 
+import glob
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from typing import Any
 import psutil
 
 from bench.harness import Bench
+from bench.jobs.matrix_peers import read_lines
 from bench.measure import CORES
 from bench.systems import hadoop
 from bench.systems.child import Child
@@ -60,8 +62,13 @@ class RDDs:
         self._spark = spark
 
     def lines(self, path: str) -> Any:
-        lines = self._spark.sparkContext.textFile(path)
-        return lines.coalesce(4 * CORES) if os.path.isdir(path) else lines
+        context = self._spark.sparkContext
+        if files := glob.glob(f"{path}/*.log"):
+            # `textFile` spends longer on a small file than reading it takes.
+            return context.parallelize(files, CORES).flatMap(read_lines)
+        lines = context.textFile(path)
+        # Each task has a cost of its own, and one machine needs no spare ones to balance its load.
+        return lines.coalesce(2 * CORES) if lines.getNumPartitions() > 2 * CORES else lines
 
     def parquet(self, path: str, columns: list[str]) -> Any:
         return self._spark.read.parquet(path).select(*columns).rdd

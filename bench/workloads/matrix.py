@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from bench import digest, events, inputs
 from bench.harness import Bench
-from bench.jobs import matrix_peers
+from bench.jobs import matrix, matrix_peers
 from bench.measure import Timing
-from bench.systems import dask, ours, spark
+from bench.systems import dask, floors, ours, spark
 
 BY_USER = "SELECT user, sum(bytes) FROM events GROUP BY ALL"
 BY_COUNTRY = "SELECT country, sum(bytes) FROM events GROUP BY ALL"
@@ -73,9 +73,10 @@ def answer(bench: Bench, case: Case, size: int) -> str:
     return inputs.foreign_text(bench, size).expected
 
 
-def run_cases(bench: Bench, size: int, paths: Sequence[str], least_runs: int = 1) -> None:
+def run_cases(bench: Bench, size: int, paths: Sequence[str], small: bool = False) -> None:
     """Each system does all its cases while no other is running."""
     grid = f"Plain jobs, {inputs.size_name(size)}"
+    least_runs = bench.scaled(3) if small else 1
     tables = {
         case: bench.table(
             case.title, partial(answer, bench, case, size), digest.any_order, grid, least_runs
@@ -95,6 +96,13 @@ def run_cases(bench: Bench, size: int, paths: Sequence[str], least_runs: int = 1
                 if bench.paths or path in paths or case.title in ON_EVERY_PATH:
                     time = partial(runner.time, f"matrix:{case.job}")
                     table.add(path, partial(on_input, time, case))
+    with floors.start(bench) as pool:
+        for case, table in tables.items():
+            if case.form == "text" and not small:
+                time = partial(
+                    pool.time, floors.mapper_alone, getattr(matrix, case.job).steps[0].mapper
+                )
+                table.add("mapper alone", partial(on_input, time, case), "floors", checked=False)
     for name, peer in PEERS.items():
         with peer.start(bench) as session:
             for case, table in tables.items():

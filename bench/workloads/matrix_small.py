@@ -5,4 +5,4 @@ from bench.workloads.matrix import run_cases
 
 
 def run(bench: Bench) -> None:
-    run_cases(bench, 1 << 20, ["embedded", "cluster"], least_runs=3)
+    run_cases(bench, 1 << 20, ["embedded", "cluster"], small=True)

@@ -29,14 +29,12 @@ def make_records(path: Path, count: int) -> str:
 
 
 def spark_dataframe(session: Any, records: str, output: str) -> None:
-    frame = session.read.csv(records, "key STRING, value STRING", sep="\t")
-    frame.orderBy("key").selectExpr("concat_ws('\t', key, value)").write.text(output)
+    frame = session.read.text(records)
+    frame.orderBy(frame.value.substr(1, KEY_BYTES)).write.text(output)
 
 
-def dask_dataframe(client: Any, records: str, output: str) -> None:
-    import dask.dataframe as dd
-
-    frame = dd.read_csv(records, sep="\t", names=["key", "value"], dtype="string[pyarrow]")
+def dask_dataframe(frames: Any, records: str, output: str) -> None:
+    frame = frames.read_csv(records, sep="\t", names=["key", "value"], dtype="string[pyarrow]")
     frame.sort_values("key").to_csv(output, sep="\t", header=False, index=False)
 
 
@@ -51,7 +49,7 @@ def run(bench: Bench) -> None:
     table.add("Hadoop (Java)", hadoop.job("Sort", path), "hadoop")
     with spark.start(bench) as session:
         table.add("Spark DataFrame", session.job(spark_dataframe, path), "spark")
-    with dask.start(bench) as session:
+    with dask.start_frames(bench) as session:
         table.add("Dask DataFrame", session.job(dask_dataframe, path), "dask")
     table.add("DuckDB", duckdb.job(SQL, path), "duckdb")
     targets = {"Hadoop (Java)": 4, "Spark DataFrame": 3, "Dask DataFrame": 2, "DuckDB": 0.5}

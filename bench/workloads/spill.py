@@ -1,17 +1,13 @@
-"""Count 1 GiB and 10 GiB of words with no combiner: time grows in step, and memory doesn't."""
+"""Count 1 GiB and 10 GiB of words with no combiner: `growth` at ten times the size."""
 
-from bench import digest, inputs
+from functools import partial
+
 from bench.harness import Bench
 from bench.systems import ours
-
-JOB = "wordcount.py:no_combiner"
+from bench.workloads.growth import TASK_BUDGET_MIB, grow, word_count
 
 
 def run(bench: Bench) -> None:
-    small, large = inputs.text(bench), inputs.text(bench, 10 << 30)
-    table = bench.table("Word count with no combiner", small.expected, digest.any_order)
     with ours.cluster(bench) as cluster:
-        for text in (small, large):
-            table.expected = text.expected
-            table.add(text.size, cluster.job(JOB, cluster.put(text.path)))
-    table.compare(large.size, small.size, at_most=12)
+        work = partial(word_count, bench, cluster)
+        grow(bench, "Word count with no combiner", 10 << 30, work, TASK_BUDGET_MIB)

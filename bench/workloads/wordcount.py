@@ -1,13 +1,12 @@
 """Count the words of 1 GiB of English: functions, classes and a batch mapper."""
 
-import operator
-from pathlib import Path
 from typing import Any
 
 from bench import digest, inputs
 from bench.harness import Bench
-from bench.measure import CORES
-from bench.systems import dask, duckdb, hadoop, ours, spark
+from bench.jobs.matrix_peers import word_count
+from bench.jobs.wordcount import words
+from bench.systems import dask, duckdb, floors, hadoop, ours, spark
 
 JOBS = {
     "mrcluster functions": "wordcount.py:functions",
@@ -23,24 +22,10 @@ SQL = """
 """
 
 
-def spark_rdd(session: Any, text: str, output: str) -> None:
-    pairs = session.sparkContext.textFile(text).flatMap(str.split).map(lambda word: (word, 1))
-    counts = pairs.reduceByKey(operator.add, CORES)
-    counts.map(lambda pair: f"{pair[0]}\t{pair[1]}").saveAsTextFile(output)
-
-
 def spark_dataframe(session: Any, text: str, output: str) -> None:
     words = session.read.text(text).selectExpr("explode(split(value, ' ')) AS word")
     counts = words.where("word <> ''").groupBy("word").count()
     counts.selectExpr("concat_ws('\t', word, count)").write.text(output)
-
-
-def dask_bag(client: Any, text: str, output: str) -> None:
-    from dask.bag.text import read_text
-
-    block_bytes = min(64 << 20, Path(text).stat().st_size // CORES + 1)
-    counts = read_text(text, blocksize=block_bytes).map(str.split).flatten().frequencies()
-    counts.map(lambda pair: f"{pair[0]}\t{pair[1]}").to_textfiles(output, last_endline=True)
 
 
 def run(bench: Bench) -> None:
@@ -53,11 +38,13 @@ def run(bench: Bench) -> None:
     path = text.path
     table.add("Hadoop (Java)", hadoop.job("WordCount", path), "hadoop")
     with spark.start(bench) as session:
-        table.add("PySpark RDD", session.job(spark_rdd, path), "spark")
-    with dask.start(bench) as session:
-        table.add("Dask bag", session.job(dask_bag, path), "dask")
-    with spark.start(bench) as session:
+        table.add("PySpark RDD", session.job(spark.plain_job, word_count, path), "spark")
         table.add("Spark DataFrame", session.job(spark_dataframe, path), "spark")
+    with dask.start(bench) as session:
+        table.add("Dask bag", session.job(dask.plain_job, word_count, path), "dask")
+    with floors.start(bench) as pool:
+        alone = pool.job(floors.mapper_alone, words, path)
+        table.add("the mapper alone", alone, "floors", checked=False)
     table.add("DuckDB", duckdb.job(SQL, path), "duckdb")
     for plain in ("mrcluster functions", "mrcluster classes"):
         for peer in ("Hadoop (Java)", "PySpark RDD", "Dask bag"):

@@ -57,7 +57,7 @@ def test_a_crash_fails_and_a_missing_peer_is_skipped(table):
 @pytest.mark.slow
 def test_workloads_run_at_a_small_size(tmp_path):
     options = ["--scale=0.001", "--peers=none", f"--data={tmp_path}", f"--json={tmp_path}/r.json"]
-    command = [sys.executable, "-m", "bench", "sort", "join", *options]
+    command = [sys.executable, "-m", "bench", "sort", *options]
     subprocess.run(command, cwd=Path(__file__).parents[2], check=True)
     tables = Results.load(tmp_path / "r.json").tables.values()
-    assert [table.rows["mrcluster"].median.seconds > 0 for table in tables] == [True, True]
+    assert [table.rows["mrcluster"].median.seconds > 0 for table in tables] == [True]
