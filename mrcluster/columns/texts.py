@@ -17,16 +17,11 @@ from mrcluster.columns.column import Integers
 Mask = NDArray[np.bool_]
 
 
-@cache
-def _scalar(text: bytes) -> pa.Scalar:
-    return pa.scalar(text, pa.binary())
-
-
 def join(*parts: pa.Array | bytes, separator: bytes = b"") -> pa.Array:
     """Row by row. A row is null if any of its parts is."""
     if (joined := _join_even(parts, separator)) is not None:
         return joined
-    given = [_scalar(part) if isinstance(part, bytes) else part for part in (*parts, separator)]
+    given = [pa.scalar(p, pa.binary()) if isinstance(p, bytes) else p for p in (*parts, separator)]
     return pc.call_function("binary_join_element_wise", given)
 
 

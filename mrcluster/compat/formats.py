@@ -24,7 +24,6 @@ from mrcluster.formats.base import (
     Write,
     Writer,
 )
-from mrcluster.formats.lines import blocks
 from mrcluster.formats.streams import compression_of
 from mrcluster.job.errors import SettingError
 from mrcluster.job.settings import JobSettings
@@ -36,17 +35,16 @@ class Lines(text.Bytes):
     """A task reads one file, since a script learns its name once. Only `--encoding` decodes."""
 
     shares_splits = False
+    drops_bom = True
 
     def is_wide(self, settings: JobSettings) -> bool:
         return text.Text().is_wide(settings)
 
     def batches(self, part: Part) -> Iterator[Records | BadRecord]:
-        find, aligned = self.ends(part.settings), self.is_aligned(part.settings)
         if not part.settings.encoding:
-            for block in blocks(part, find, aligned=aligned):
-                yield block.lines(part.as_objects)
+            yield from super().batches(part)
             return
-        for batch in self.decoded(part, find, aligned):
+        for batch in self.decoded(part, self.ends(part.settings), self.is_aligned(part.settings)):
             if isinstance(batch, Records):
                 encoded = list(map(rendering.to_bytes, batch.objects()[1]))
                 batch = replace(batch, values=pa.array(encoded, pa.binary()))

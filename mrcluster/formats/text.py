@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -85,12 +85,14 @@ class Text(_Lines, OutputFormat):
 class Bytes(_Lines):
     """`(byte offset, line)` with the line as bytes, untouched."""
 
+    drops_bom: ClassVar[bool] = False
+
     def is_wide(self, settings: JobSettings) -> bool:
         return False
 
     def batches(self, part: Part) -> Iterator[Records | BadRecord]:
         find, aligned = self.ends(part.settings), self.is_aligned(part.settings)
-        for block in lines.blocks(part, find, aligned=aligned, drop_bom=False):
+        for block in lines.blocks(part, find, aligned=aligned, drop_bom=self.drops_bom):
             yield block.lines(part.as_objects)
 
 

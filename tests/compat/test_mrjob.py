@@ -1,7 +1,9 @@
 """mrjob jobs through `mrctl submit`, against mrjob itself."""
 
 import gzip
+import io
 import json
+import logging
 import os
 import re
 import shutil
@@ -9,9 +11,11 @@ import subprocess
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from mrcluster.compat.mrjob.api import helpers
 from tests.compat.helpers import TEXT, mrctl, output_of, write
 from tests.support import require
 
@@ -84,6 +88,16 @@ def test_a_job_needs_no_mrjob_and_brings_its_own_modules(tmp_path):
     path = os.pathsep.join([str(tmp_path / "site"), str(Path(__file__).parents[2])])
     mrctl(tmp_path, "submit", "my-job.py", "in.txt", "out", env={"PYTHONPATH": path})
     assert output_of(tmp_path / "out") == b'"a"\t1\n"b"\t2\n'
+
+
+def test_logging_is_set_up_as_mrjob_does_it():
+    logger, stream = logging.getLogger("of.a.job"), io.StringIO()
+    with mock.patch.object(logger, "handlers", []):
+        helpers.log_to_null(logger.name)
+        helpers.log_to_stream(logger.name, stream, "<%(message)s>")
+        logger.debug("hidden")
+        logger.info("shown")
+    assert stream.getvalue() == "<shown>\n"
 
 
 def test_a_bad_record_is_named_and_can_be_skipped(tmp_path):

@@ -1,9 +1,11 @@
 """What jobs use of `mrjob.compat`, `mrjob.util` and `mrjob.py2`."""
 
+import logging
 import os
 import re
 import shlex
 from collections.abc import Iterable
+from typing import TextIO
 
 PY2 = False
 string_types = (str,)
@@ -22,6 +24,24 @@ def cmd_line(args: Iterable[object]) -> str:
 
 def bash_wrap(command: str) -> str:
     return shlex.join(["bash", "-c", command])
+
+
+def log_to_stream(
+    name: str | None = None,
+    stream: TextIO | None = None,
+    format: str | None = None,
+    level: int | None = None,
+    debug: bool = False,
+) -> None:
+    handler = logging.StreamHandler(stream)
+    handler.setFormatter(logging.Formatter(format))
+    logger = logging.getLogger(name)
+    logger.addHandler(handler)
+    logger.setLevel((logging.DEBUG if debug else logging.INFO) if level is None else level)
+
+
+def log_to_null(name: str | None = None) -> None:
+    logging.getLogger(name).addHandler(logging.NullHandler())
 
 
 def to_unicode(text: bytes | str) -> str:
