@@ -184,7 +184,9 @@ def from_text(items: Sequence[Any]) -> pa.Array | None:
     offsets = np.empty(len(items) + 1, np.int32)
     offsets[0], offsets[-1] = 0, len(data) - len(gaps)
     offsets[1:-1] = gaps - np.arange(len(gaps))
-    return from_offsets(offsets, data.translate(None, b"\0"), pa.string())
+    # Joining again costs a little for each string, and deleting the gaps more for each byte.
+    data = "".join(items).encode() if data.isascii() else data.translate(None, b"\0")
+    return from_offsets(offsets, data, pa.string())
 
 
 def from_offsets(offsets: NDArray[Any], data: Any, kind: pa.DataType = ARROW_TYPES[bytes]) -> Any:

@@ -44,7 +44,7 @@ class MapBuffer:
     ) -> None:
         self._step, self._state, self._partitioning = step, state, partitioning
         self._memory_bytes, self._write_run = min(memory_bytes, _MOST_MEMORY_BYTES), write_run
-        self.combiner = Combiner(step, state, combiner_passes)
+        self.combiner = Combiner(step, state, self._memory_bytes // 16, combiner_passes)
         self._pairs: list[Groups] = []
         self._grouped: list[Groups] = []
         self._counter: ShortKeyCounter | None = None

@@ -36,11 +36,11 @@ _MAPS_PER_REDUCER = 8
 
 
 class Combiner:
-    def __init__(self, step: Step, state: TaskState, passes: int | None) -> None:
+    def __init__(self, step: Step, state: TaskState, room_bytes: int, passes: int | None) -> None:
         """With a number of `passes`, every key is combined that many times."""
         self.code, self._state = step.code("combiner"), state
         self._is_reducer = step.combiner is step.reducer
-        self._passes = passes
+        self._room_bytes, self._passes = room_bytes, passes
         self.running: ReduceRun | None = None
         count(state, "COMBINE_INPUT_RECORDS", 0)
         count(state, "COMBINE_OUTPUT_RECORDS", 0)
@@ -71,8 +71,10 @@ class Combiner:
             return self._combine(code, groups)
         if few.all():
             return groups
-        combined = self._combine(code, groups.take(np.flatnonzero(~few)))
         spared = groups.take(np.flatnonzero(few))
+        if col.hidden_bytes(spared.values) > self._room_bytes:
+            return self._combine(code, groups)
+        combined = self._combine(code, groups.take(np.flatnonzero(~few)))
         return concat([combined, spared]) if len(combined) else spared
 
     def _keeps_lone_values(self, code: Code, groups: Groups) -> bool:

@@ -67,3 +67,13 @@ def test_trying_a_combiner_out_leaves_its_counters_alone():
 def test_late_maps_leave_one_reducer_no_more_than_a_value_for_each_key():
     result = run(Job(pairs, total, total), "x\n" * 10, block_size=2)
     assert result.counters["REDUCE_INPUT_RECORDS"] == 8 * (2 * KEYS + 1) + 2 * (KEYS + 1)
+
+
+def test_a_large_shared_value_is_not_copied_for_every_key():
+    text = "x" * 10_000
+
+    def mapper(*_):
+        yield from ((number, text) for number in [*range(KEYS), 0, 0])
+
+    job = Job(mapper, lambda key, values: [(key, next(values))], lambda key, _: [(key, None)])
+    assert run(job, "x").counters["MAP_OUTPUT_MATERIALIZED_BYTES"] < KEYS * len(text) // 2
