@@ -18,7 +18,7 @@ from pyhdfs_lite.errors import UploadLostError
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.rpc import FRAME_BYTES
 
-_THREADS = 4
+_THREADS = 3
 _BATCH_FILES, _BATCH_BYTES = 1000, 32 << 20
 
 
