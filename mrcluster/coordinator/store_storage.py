@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from heapq import nlargest
 
 from mrcluster.coordinator.effects import Commit
 from mrcluster.coordinator.storage import Locations
@@ -18,6 +19,7 @@ from pyhdfs_lite.paths import STAGING
 
 COPYING_IN_S = 24 * 3600
 """How long a client may take from copying local input in to submitting its job."""
+_PIECES = 32
 
 
 class StoreStorage:
@@ -29,6 +31,8 @@ class StoreStorage:
         return f"{STAGING}/{job_id}"
 
     def locate(self, splits: Sequence[Split]) -> Locations:
+        # Where a split's many small files are says little, and takes long to ask.
+        splits = [Split(pieces=nlargest(_PIECES, s.pieces, lambda p: p.length)) for s in splits]
         ids = (p.file.store_id for split in splits for p in split.pieces if p.file.store_id)
         blocks = self._client.locate(ids)
         if len(splits) > 1 or not self._nodes:  # They settle which of several maps may move.

@@ -34,7 +34,7 @@ _INPUT_BYTES_PER_REDUCER, _MOST_DEFAULT_REDUCERS = 128 << 20, 200
 _FEWEST_SPLITS, _SMALLEST_SPLIT_BYTES = 3, 4 << 20
 # What opening a file costs, and how much a compressed one grows, for sharing out the work.
 _OPENING_BYTES, _INFLATION = 16 << 10, 4
-_SAMPLED_SPLITS, _SAMPLED_BYTES, _SAMPLES_PER_REDUCER = 32, 32 << 20, 1000
+_SAMPLED_SPLITS, _SAMPLED_BYTES, _SAMPLES_PER_REDUCER = 32, 8 << 20, 1000
 
 
 def plan(work: Assignment) -> StepPlan:

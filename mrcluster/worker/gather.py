@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -65,6 +66,7 @@ def step_folder(worker_folder: str | Path, job_id: str, step: int) -> Path:
     return Path(worker_folder, job_id, f"step-{step}")
 
 
+@lru_cache(maxsize=4096)  # Every reducer asks for every map's.
 def map_output_path(worker_folder: str | Path, job_id: str, step: int, attempt_id: str) -> Path:
     return step_folder(worker_folder, job_id, step) / f"{attempt_id}.out"
 

@@ -5,6 +5,7 @@ import os
 import random
 import threading
 from contextlib import ExitStack, closing
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -43,6 +44,8 @@ class WorkerServer:
         memory_mb: int | None = None,
     ) -> None:
         engine, credentials = settings.section("engine", EngineSettings), settings.credentials()
+        # gRPC wakes waiting threads ten times a second, for signals that only the main one gets.
+        vars(import_module("grpc._common"))["MAXIMUM_WAIT_TIMEOUT"] = 60
         data_dir = data_dir.absolute()
         self._stopping = threading.Event()
         with ExitStack() as stack:
