@@ -120,7 +120,8 @@ class Tree:
         return self._find(folder) or self._insert(self._made(above).id, name, is_dir=1, mode=0o755)
 
     def add(self, path: str, parents: bool, **attributes: int) -> Inode:
-        return self._insert(*self.parent_for(path, parents), **attributes)
+        parent, name = self.parent_for(path, parents)
+        return self._insert(parent, name, **attributes)
 
     def _insert(self, parent: int, name: str, **attributes: int) -> Inode:
         plain = (0, 0, 0, 0, self.now_ms, 0o644, self.user, "supergroup")

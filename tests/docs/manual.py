@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import click
 
-from mrcluster.cli import mrctl
+from mrcluster.cli.commands import mrctl
 from pyhdfs_lite.cli import dfs
 
 ROOT = Path(__file__).parents[2]
