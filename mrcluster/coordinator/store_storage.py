@@ -19,7 +19,7 @@ from pyhdfs_lite.paths import STAGING
 
 COPYING_IN_S = 24 * 3600
 """How long a client may take from copying local input in to submitting its job."""
-_PIECES = 32
+_PIECES, _WRITES = 32, 4
 
 
 class StoreStorage:
@@ -40,25 +40,27 @@ class StoreStorage:
         return Locations([holders(split, blocks) for split in splits], self._nodes)
 
     def commit(self, commit: Commit) -> None:
+        """The files that attempts carried get as many chances to be stored as a task would."""
+        for _ in range(_WRITES):
+            try:
+                self._store_carried(commit)
+            except ClusterError as error:
+                failure = error
+                # This raises if the namenode is down, and succeeds if it has done so before.
+                with suppress(NotFoundError):
+                    return self._publish(commit)
+            else:
+                return self._publish(commit)
+        raise ClusterError(str(failure))
+
+    def _store_carried(self, commit: Commit) -> None:
         settings = JobSettings.parse(commit.submission.spec.settings)
-        try:
-            self._client.write_files(
-                [
-                    NewFile(f.path, f.file.content)
-                    for f in commit.files
-                    if f.file.HasField("content")
-                ],
-                overwrite=True,
-                block_size=settings.block_size,
-                replication=settings.replication,
-            )
-        except ClusterError as error:
-            try:  # This waits for a namenode that is down, and succeeds if it has done so before.
-                self._publish(commit)
-            except NotFoundError:
-                raise ClusterError(str(error)) from None
-        else:
-            self._publish(commit)
+        self._client.write_files(
+            [NewFile(f.path, f.file.content) for f in commit.files if f.file.HasField("content")],
+            overwrite=True,
+            block_size=settings.block_size,
+            replication=settings.replication,
+        )
 
     def _publish(self, commit: Commit) -> None:
         submission = commit.submission

@@ -39,7 +39,7 @@ class EmbeddedZygote:
 
 @contextmanager
 def borrowed(home: Path) -> Iterator[EmbeddedZygote]:
-    zygote = _take()
+    zygote, pid = _take(), os.getpid()
     if zygote and zygote.heritage != _heritage(home):
         zygote.close()
         zygote = None
@@ -48,7 +48,7 @@ def borrowed(home: Path) -> Iterator[EmbeddedZygote]:
         yield zygote
     finally:
         _close_kept()
-        _kept[os.getpid()].append(zygote)
+        _kept[pid].append(zygote)
 
 
 def head_start(home: Path) -> None:
@@ -59,7 +59,7 @@ def head_start(home: Path) -> None:
 
 def _heritage(home: Path) -> object:
     """What a zygote takes over from this process as it starts."""
-    return home, dict(os.environ), list(map(os.path.abspath, sys.path))
+    return home, os.geteuid(), dict(os.environ), list(map(os.path.abspath, sys.path))
 
 
 def _take() -> EmbeddedZygote | None:

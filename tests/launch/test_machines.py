@@ -91,7 +91,7 @@ def test_init_serve_and_connect_make_a_working_cluster(tmp_path):
 
 
 def test_a_node_that_was_removed_on_purpose_is_no_problem(make_mr_cluster, tmp_path):
-    quick = {"store.dead_s": 3, "engine.lost_s": 3}
+    quick = {"store.dead_s": 3}
     cluster, user = (
         make_mr_cluster(nodes=2, replication=1, settings=quick),
         Shell(tmp_path / "user"),

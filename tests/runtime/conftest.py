@@ -18,7 +18,7 @@ def embedded_engine(tmp_path_factory):
 @pytest.fixture(scope="package")
 def runtime_cluster():
     """Map output crosses between its workers over gRPC, as it does between machines."""
-    settings = {"engine.lost_s": 3, "engine.direct_reads": False, "engine.slots": 1}
+    settings = {"engine.direct_reads": False, "engine.slots": 1}
     with testing.Cluster(nodes=4, settings={**settings, "store.stale_s": 3}) as cluster:
         yield cluster
 

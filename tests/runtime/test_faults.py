@@ -98,7 +98,7 @@ def test_a_fault_in_any_process_in_any_phase_changes_no_byte(on_cluster, calm, v
             if victim != "namenode":
                 cluster.thaw("namenode")
             if victim in ("coordinator", "namenode"):
-                time.sleep(4 if fault == "freeze" else 0)  # Longer than a worker may be silent.
+                time.sleep(1 if fault == "freeze" else 0)
                 cluster.thaw(victim)
                 cluster.start(victim)
             assert {watcher.result(120).state for watcher in watchers} == {JobStatus.SUCCEEDED}
@@ -180,6 +180,16 @@ def test_a_job_reads_its_input_as_it_was_at_submit(on_cluster, calm):
     run.release("map")
     run.succeeds()
     assert run.parts() == calm
+
+
+def test_a_job_whose_output_no_datanode_takes_fails_and_says_so(make_mr_cluster, tmp_path):
+    cluster = make_mr_cluster(nodes=1, replication=1, settings={"store.retry_s": 0.2})
+    with closing(ClusterEngine(cluster.settings)) as engine:
+        run = held_in_reducers(OnCluster(engine, cluster, tmp_path))
+        cluster.kill("datanode")
+        run.release("reduce")
+        assert "could not be published. Cannot write" in run.fails()
+        assert not cluster.client.exists(run.output)
 
 
 def test_a_backup_overtakes_a_stuck_attempt(on_cluster):

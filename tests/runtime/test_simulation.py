@@ -249,6 +249,18 @@ def drop(world):
     world.broke(link)
 
 
+def test_silence_loses_a_worker_unless_the_coordinator_itself_was_paused():
+    world = World(0, nodes=2)
+    live, (silent, other) = world.scheduler.fleet.live, world.living()
+    world.scheduler.tick(world.now + 2 * LOST_S)
+    assert set(live) == {silent.id, other.id}
+    silent.cut = True
+    world.run_for(LOST_S - 1)
+    assert silent.id in live
+    world.run_for(2)
+    assert set(live) == {other.id}
+
+
 def test_map_output_that_every_reducer_has_read_is_not_computed_again():
     world = World(0, nodes=4)
     job = SimulatedJob(world, 8, 1, task_s=10)
