@@ -1,5 +1,6 @@
 """The life of a server process."""
 
+import gc
 import logging
 import os
 import signal
@@ -11,6 +12,7 @@ from typing import Protocol, TypeVar
 from pyhdfs_lite.errors import SettingsError, VersionError
 
 log = logging.getLogger(__name__)
+_ALLOCATIONS_PER_COLLECTION = 2000  # Python's own default.
 
 
 class Closable(Protocol):
@@ -39,6 +41,8 @@ def run_until_stopped(
     for stop in stops:
         signal.signal(stop, lambda *_: None)
     service = start()
+    # Commands put off the search for cycles. A server would keep ended jobs and calls for hours.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     try:
         if on_started:
             on_started(service)
