@@ -23,7 +23,7 @@ from mrcluster.formats.base import Records
 from mrcluster.formats.streams import compression_of
 from mrcluster.job.errors import InputError
 from mrcluster.job.settings import JobSettings
-from mrcluster.proto.task_pb2 import InputFile, Partitioning, Piece, Progress, Split, StepPlan
+from mrcluster.proto.task_pb2 import InputFile, Piece, Progress, Split, StepPlan
 from mrcluster.task.arranging import custom_order
 from mrcluster.task.assignment import Assignment, is_streamed, part_of
 from mrcluster.task.faults import TaskFailure
@@ -42,7 +42,9 @@ def plan(work: Assignment) -> StepPlan:
     work.env.monitor.probe = lambda: Progress(
         ticks=work.state.ticks + sum(raw.bytes_read for raw in reading)
     )
-    splits = []
+    # A message of its own for each split would take ten times the memory.
+    result = StepPlan()
+    splits = result.splits
     for split in _splits(work, work.task.plan.files, reading):
         splits.append(split)
         if len(splits) > MAX_SPLITS:
@@ -50,11 +52,14 @@ def plan(work: Assignment) -> StepPlan:
                 f"The input makes more than {MAX_SPLITS:,} splits. Make them larger with "
                 "-D mapreduce.input.fileinputformat.split.minsize=1G."
             )
-    partitioning = Partitioning(reducers=_reducers(work))
+    partitioning = result.partitioning
+    partitioning.reducers = _reducers(work)
     if work.step.total_order and partitioning.reducers > 1:
         sample = _sample(work, splits, partitioning.reducers)
         partitioning.boundaries.extend(boundaries(work.step, sample, partitioning.reducers))
-    return StepPlan(splits=splits or [Split()], partitioning=partitioning)
+    if not splits:
+        splits.add()
+    return result
 
 
 def _reducers(work: Assignment) -> int:
@@ -107,8 +112,8 @@ def _splits(work: Assignment, files: Sequence[InputFile], reading: list[Any]) ->
             cuts = () if whole else format.cuts(file.size, size, work.settings, opened)
             edges = [0, *islice(cuts, MAX_SPLITS), file.size]
         work.state.ticks += 1
-        pieces = [Piece(file=file, offset=a, length=b - a) for a, b in pairwise(edges)]
-        alone = len(pieces) > 1 or not format.shares_splits
+        pieces = (Piece(file=file, offset=a, length=b - a) for a, b in pairwise(edges))
+        alone = len(edges) > 2 or not format.shares_splits
         if shared.pieces and (
             alone
             or shared_bytes + _weight(file) > size
@@ -137,7 +142,7 @@ class _Ignoring:
         pass
 
 
-def _sample(work: Assignment, splits: list[Split], reducers: int) -> list[pa.Array]:
+def _sample(work: Assignment, splits: Sequence[Split], reducers: int) -> list[pa.Array]:
     """The keys that the mapper emits for records from all over the input."""
     pieces = [piece for split in splits for piece in split.pieces]
     wanted = max(_SAMPLED_SPLITS, 2 * reducers)
