@@ -14,6 +14,7 @@ import pyhdfs_lite
 from mrcluster import Job, reducers
 from mrcluster.cli import up
 from mrcluster.job.package import package
+from pyhdfs_lite.client import NewFile
 from pyhdfs_lite.errors import ClusterError
 from tests.engine.harness import records, run
 
@@ -187,6 +188,13 @@ def test_the_store(mr_cluster, attempt, stated, allowed, refused, message):
 @pytest.mark.parametrize(("attempt", "stated", "allowed", "refused", "message"), JOBS)
 def test_jobs_and_commands(attempt, stated, allowed, refused, message):
     check(attempt, stated, allowed, refused, message)
+
+
+@pytest.mark.slow
+def test_a_write_of_too_many_blocks_is_refused_before_any_is_sent(mr_cluster):
+    with pytest.raises(ClusterError, match="1,048,576 blocks"):
+        mr_cluster.client.write_files([NewFile("/many", bytes(MIB + 1))], block_size=1)
+    assert not mr_cluster.client.admin.report().open_uploads
 
 
 def test_long_names_of_jobs_and_counters_are_cut():

@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -28,3 +30,26 @@ def test_only_a_steady_rise_counts_as_a_leak(level, leaks):
     rng = random.Random(0)
     values = [level(n) + rng.choice([0, 0, 1, 2, 50]) for n in range(216)]
     assert keeps_rising("worker handles", values) == leaks
+
+
+SERVER = """
+import gc, os, weakref
+from pyhdfs_lite.rpc import run_until_stopped
+
+class Garbage:
+    def __init__(self):
+        self.itself = self
+
+def started(_):
+    first = weakref.ref(Garbage())
+    for _ in range(10_000):
+        Garbage()
+    os._exit(first() is not None)
+
+gc.set_threshold(100_000)  # As the command that starts a server does.
+run_until_stopped(object, started)
+"""
+
+
+def test_a_server_collects_its_cycles():
+    subprocess.run([sys.executable, "-c", SERVER], check=True)
