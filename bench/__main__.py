@@ -8,8 +8,8 @@ from typing import Any
 import click
 import platformdirs
 
-from bench import report, workloads
-from bench.harness import Bench
+from bench import page, report, workloads
+from bench.harness import ROOT, Bench
 from bench.results import Results
 from bench.systems import ours
 
@@ -71,17 +71,31 @@ def _paths(text: str) -> list[str]:
     help="Save each result here at once. Rows that the file has and that are not run again stay.",
 )
 @click.option("--resume", is_flag=True, help="Leave out the rows that the --json file has.")
+@click.option(
+    "--page",
+    "page_path",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Write all the results into this page, and the chart beside it. "
+    "The default, for `all` at full size, is docs/performance.md.",
+)
 def main(
-    names: tuple[str, ...], scale: float, data: Path, json_path: Path | None, **options: Any
+    names: tuple[str, ...],
+    scale: float,
+    data: Path,
+    json_path: Path | None,
+    page_path: Path | None,
+    **options: Any,
 ) -> None:
     """Run workloads on mrcluster and its peers, check every output, and compare the times.
 
     Exits with 1 if a run failed or gave a wrong output.
     """
-    if not names:
-        raise click.UsageError("Name a workload, or `all`.")
+    if not names and not (json_path and page_path):
+        raise click.UsageError("Name a workload or `all`, or give both --json and --page.")
+    if "all" in names and scale == 1 and not (options["only"] or options["peers"]):
+        page_path = page_path or ROOT.parent / "docs" / "performance.md"
     results = Results.load(json_path) if json_path and json_path.exists() else Results.new(scale)
-    if results.scale != scale:
+    if names and results.scale != scale:
         raise click.UsageError(f"{json_path} has results at --scale {results.scale:g}.")
     data.mkdir(parents=True, exist_ok=True)
     ours.compile_sources()
@@ -95,6 +109,8 @@ def main(
             if table.rows:
                 click.echo(report.render(table))
                 rows += table.rows.values()
+    if page_path:
+        page.fill(page_path, results)
     sys.exit(any(row.error for row in rows))
 
 

@@ -1,6 +1,7 @@
 """What a run found, as it is kept in the results file."""
 
 import platform
+import re
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -70,6 +71,17 @@ class Table:
     def full_title(self) -> str:
         return f"{self.grid}: {self.title}" if self.grid else self.title
 
+    def closest(self, ours: str) -> Ratio | None:
+        """The ratio of the fastest peer to one of our rows."""
+        ratios = [ratio for ratio in self.ratios.values() if ratio.under == ours]
+        return min(ratios, key=lambda ratio: ratio.value, default=None)
+
+    def decisive(self) -> list[Ratio]:
+        """All the ratios; in a grid, only those to the fastest peer."""
+        if not self.grid:
+            return list(self.ratios.values())
+        return [ratio for name in self.rows if (ratio := self.closest(name))]
+
 
 @dataclass
 class Results:
@@ -82,6 +94,7 @@ class Results:
     @classmethod
     def new(cls, scale: float) -> "Results":
         machine = {
+            "processor": _processor(),
             "system": f"{platform.system()} {platform.machine()}",
             "cores": str(CORES),
             "memory": f"{psutil.virtual_memory().total / (1 << 30):.0f} GiB",
@@ -98,3 +111,9 @@ class Results:
         draft = path.with_name(f".{path.name}")
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n")
         draft.replace(path)
+
+
+def _processor() -> str:
+    details = Path("/proc/cpuinfo")
+    named = details.exists() and re.search(r"model name\s*: (.+)", details.read_text())
+    return named[1] if named else platform.processor()

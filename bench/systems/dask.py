@@ -3,7 +3,8 @@
 import glob
 import operator
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import chain
@@ -16,39 +17,33 @@ from bench.measure import CORES
 from bench.systems import child
 
 BLOCK_BYTES = 32 << 20
+MODULES = (__name__, "dask.bag", "dask.dataframe", "dask.multiprocessing")
 
 
-def start(bench: Bench) -> child.Child:
-    return child.Child(_bag_session, bench.scratch)
+def start(bench: Bench, small: bool = False) -> child.Child:
+    """Its functions get the module `dask.dataframe`.
 
-
-def start_frames(bench: Bench) -> child.Child:
-    """Its functions get the module `dask.dataframe`."""
-    return child.Child(_frame_session, bench.scratch)
+    A small job is quickest on a plain process pool. A large one is quickest on the distributed
+    scheduler, which leaves partial results where they are.
+    """
+    return child.Child(_pool if small else _distributed, bench.scratch)
 
 
 @contextmanager
-def _bag_session(scratch: Path) -> Iterator["Bags"]:
-    """On a process pool, the default for bags.
-
-    The distributed scheduler serializes each item of a dict on its own, which takes several times
-    as long as counting the words in it did.
-    """
+def _pool(scratch: Path) -> Iterator[Any]:
     child.require_module("dask")
     import dask
 
-    modules = [__name__, "dask.bag", "dask.dataframe", "dask.multiprocessing"]
     with (
-        child.warm_pool(*modules) as pool,
+        child.warm_pool(*MODULES) as pool,
         dask.config.set(scheduler="processes", pool=pool, chunksize=1),
     ):
-        for module in modules:
-            import_module(module)
-        yield Bags()
+        _import_modules()
+        yield import_module("dask.dataframe")
 
 
 @contextmanager
-def _frame_session(scratch: Path) -> Iterator[Any]:
+def _distributed(scratch: Path) -> Iterator[Any]:
     child.require_module("distributed")
     from distributed import Client
 
@@ -59,16 +54,26 @@ def _frame_session(scratch: Path) -> Iterator[Any]:
         dashboard_address="127.0.0.1:0",
         local_directory=str(scratch / "dask"),
     ) as client:
-        client.run(lambda: import_module("dask.dataframe").__name__)
+        _import_modules()
+        client.run(_import_modules)
         yield import_module("dask.dataframe")
 
 
-def plain_job(bags: "Bags", job: Callable[["Bags", str], Any], path: str, output: str) -> None:
-    job(bags, path).to_textfiles(output, last_endline=True)
+def _import_modules() -> None:
+    for module in MODULES:
+        import_module(module)
+
+
+def plain_job(_: Any, job: Callable[["Bags", str], Any], path: str, output: str) -> None:
+    job(Bags(), path).to_textfiles(output, last_endline=True)
 
 
 class Bags:
-    """The operations of `jobs/matrix_peers.py`, with `foldby`, as Dask's manual advises."""
+    """The operations of `jobs/matrix_peers.py`.
+
+    They reduce each partition to a subclass of dict. `frequencies` and `foldby` make plain dicts,
+    which the distributed scheduler serializes item by item, several times more slowly.
+    """
 
     def lines(self, path: str) -> Any:
         from dask.bag import from_sequence, read_text
@@ -92,22 +97,41 @@ class Bags:
         return items.map_partitions(function)
 
     def count(self, keys: Any) -> Any:
-        return keys.frequencies()
+        return _reduce(keys, Counter, operator.add)
 
     def total(self, pairs: Any, parts: int = 1) -> Any:
-        totals = pairs.foldby(0, lambda so_far, pair: so_far + pair[1], 0, operator.add)
-        return totals.repartition(npartitions=parts)
+        return _reduce(pairs, _totals, operator.add).repartition(npartitions=parts)
 
     def fold(self, pairs: Any, function: Callable[..., Any]) -> Any:
-        def step(so_far: Any, pair: Any) -> Any:
-            return pair[0], function(so_far[1], pair[1])
-
-        return pairs.foldby(0, step).pluck(1)
+        return _reduce(pairs, lambda part: _fold_into(defaultdict(), part, function), function)
 
     def group(self, pairs: Any) -> Any:
-        return pairs.foldby(0, _append, list, operator.iadd)
+        return _reduce(pairs, _groups, operator.iadd)
 
 
-def _append(values: list[Any], pair: Any) -> list[Any]:
-    values.append(pair[1])
-    return values
+def _reduce(items: Any, each_partition: Callable[..., Any], combine: Callable[..., Any]) -> Any:
+    def merge(parts: Iterable[Any]) -> Any:
+        first, *rest = parts
+        return _fold_into(first, chain.from_iterable(map(dict.items, rest)), combine)
+
+    return items.reduction(each_partition, merge, out_type=type(items)).map_partitions(dict.items)
+
+
+def _fold_into(so_far: Any, pairs: Iterable[Any], function: Callable[..., Any]) -> Any:
+    for key, value in pairs:
+        so_far[key] = function(so_far[key], value) if key in so_far else value
+    return so_far
+
+
+def _totals(pairs: Iterable[Any]) -> Any:
+    totals: defaultdict[Any, int] = defaultdict(int)
+    for key, number in pairs:
+        totals[key] += number
+    return totals
+
+
+def _groups(pairs: Iterable[Any]) -> Any:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups

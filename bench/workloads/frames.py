@@ -66,7 +66,7 @@ def run(bench: Bench) -> None:
     with (
         ours.cluster(bench) as cluster,
         spark.start(bench) as on_spark,
-        dask.start_frames(bench) as on_dask,
+        dask.start(bench) as on_dask,
     ):
         stored = {path: cluster.put(path) for path in (csv, jsonl, users)}
         for title, job, query, paths, by_spark, by_dask in cases:

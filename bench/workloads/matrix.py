@@ -58,7 +58,6 @@ CASES = [
     Case("200 reducers", "many_reducers", BY_USER),
 ]
 ON_EVERY_PATH = {"integer keys", "no combiner"}
-PEERS = {"PySpark": spark, "Dask": dask}
 
 
 def source(bench: Bench, case: Case, size: int) -> Path:
@@ -103,11 +102,14 @@ def run_cases(bench: Bench, size: int, paths: Sequence[str], small: bool = False
                     pool.time, floors.mapper_alone, getattr(matrix, case.job).steps[0].mapper
                 )
                 table.add("mapper alone", partial(on_input, time, case), "floors", checked=False)
-    for name, peer in PEERS.items():
-        with peer.start(bench) as session:
+    for name, peer, session, plain_job in (
+        ("PySpark", "spark", spark.start(bench), spark.plain_job),
+        ("Dask", "dask", dask.start(bench, small), dask.plain_job),
+    ):
+        with session:
             for case, table in tables.items():
-                time = partial(session.time, peer.plain_job, getattr(matrix_peers, case.job))
-                table.add(name, partial(on_input, time, case), peer.__name__.split(".")[-1])
+                time = partial(session.time, plain_job, getattr(matrix_peers, case.job))
+                table.add(name, partial(on_input, time, case), peer)
                 for path in ours.PATHS:
                     table.compare(name, path, at_least=2)
 

@@ -49,7 +49,7 @@ def run(bench: Bench) -> None:
     table.add("Hadoop (Java)", hadoop.job("Sort", path), "hadoop")
     with spark.start(bench) as session:
         table.add("Spark DataFrame", session.job(spark_dataframe, path), "spark")
-    with dask.start_frames(bench) as session:
+    with dask.start(bench) as session:
         table.add("Dask DataFrame", session.job(dask_dataframe, path), "dask")
     table.add("DuckDB", duckdb.job(SQL, path), "duckdb")
     targets = {"Hadoop (Java)": 4, "Spark DataFrame": 3, "Dask DataFrame": 2, "DuckDB": 0.5}

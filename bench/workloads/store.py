@@ -27,8 +27,8 @@ def write(cluster: ours.Cluster, put: Callable[[str], Timing], output: Path) -> 
     return timing
 
 
-def dfs_put(client: ours.Cluster, local: Path) -> Contender:
-    return partial(write, client, lambda path: client.timed([ours.DFS, "put", local, path]))
+def dfs_put(client: ours.Cluster, local: Path, *options: str) -> Contender:
+    return partial(write, client, lambda to: client.timed([ours.DFS, *options, "put", local, to]))
 
 
 def dfs_cat(client: ours.Cluster, path: str, *options: str) -> Contender:
@@ -69,6 +69,7 @@ def seaweed_cat(seaweed: seaweedfs.Seaweed, local: Path, output: Path) -> Timing
 def add_ours(cluster: ours.Cluster, python: Child, file: File) -> None:
     local, stored, relayed = file.path, cluster.put(file.path), cluster.relayed()
     file.put.add("dfs", dfs_put(cluster, local))
+    file.put.add("dfs, over gRPC", dfs_put(cluster, local, *OVER_GRPC))
     file.put.add("dfs, through the relay", dfs_put(relayed, local))
     file.put.add(
         "fsspec", partial(write, cluster, partial(python.time, clients.fsspec_write, local))
@@ -117,7 +118,7 @@ def run(bench: Bench) -> None:
 
     with ours.cluster(bench, tls=True) as cluster:
         for each in files:
-            each.put.add("dfs, with TLS", dfs_put(cluster, each.path))
+            each.put.add("dfs, with TLS", dfs_put(cluster, each.path, *OVER_GRPC))
             each.cat.add("dfs, with TLS", dfs_cat(cluster, cluster.put(each.path), *OVER_GRPC))
 
     with seaweedfs.cluster(bench) as seaweed, Child(clients.http, bench.scratch) as http:
