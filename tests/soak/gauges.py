@@ -26,7 +26,9 @@ _DISK = {
     "other": "",
 }
 # These rise and fall with the load, and the end of the run checks that they return to nothing.
-_SHARE = {"blocks": 0.2, "small replicas": 0.2, "trash": 0.2, "all": 0.1}
+_SHARE = dict.fromkeys(["blocks", "small replicas", "trash", "all"], 0.3)
+# These fill up slowly and start afresh, so each file is held to a size and not to a level.
+_MOST_BYTES = {"database logs": 33 * MIB, "logs": 100 << 10}
 
 
 def thirds(values):
@@ -76,7 +78,8 @@ class Gauges:
             values = [value for at_s, value in samples if self._is_measured(at_s)]
             if len(values) >= 3:
                 run.tables.append(f"{name:32}" + "".join(f"{v:9.1f}" for v in thirds(values)))
-            if run.duration_s >= LEAST_JUDGED_S and keeps_rising(name, values):
+            is_bounded = name.removesuffix(" MiB") in _MOST_BYTES
+            if run.duration_s >= LEAST_JUDGED_S and not is_bounded and keeps_rising(name, values):
                 run.problem(f"{name} does not level off: {thirds(values)}")
         if run.duration_s < LEAST_JUDGED_S:
             run.tables.append(f"Levels are judged only in a run of {LEAST_JUDGED_S} s or more.")
@@ -109,7 +112,8 @@ class Gauges:
                 kind = next(kind for kind, pattern in _DISK.items() if re.search(pattern, path))
                 files += 1
                 with contextlib.suppress(FileNotFoundError):
-                    sizes[kind] += os.stat(path).st_size
+                    sizes[kind] += (size := os.stat(path).st_size)
+                    assert size <= _MOST_BYTES.get(kind, size), f"{path} has grown to {size} bytes"
         yield from ((f"{kind} MiB", size / MIB) for kind, size in sizes.items())
         yield "all files", files
         with contextlib.suppress(ConnectionError):

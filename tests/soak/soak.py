@@ -71,7 +71,7 @@ def _finish(run, gauges, faults, loads):
     run.say("checking everything")
     for each in (faults, *loads):
         each.verify()
-    run.expect_soon(lambda: _left_by_jobs(run.cluster))
+    run.expect_soon(lambda: _left_by_jobs(run.cluster) or _surplus(run.cluster))
     run.say("killing everything, and checking again")
     faults.kill_everything()
     for each in (faults, *loads):
@@ -93,6 +93,13 @@ def _left_by_jobs(cluster):
         ]:
             left.append(process)
     return left and f"jobs have left {left}"
+
+
+def _surplus(cluster):
+    """Asked before the last crash, since a restart would sweep these up."""
+    report = cluster.client.admin.report()
+    replicas = sum(node.replicas for node in report.datanodes if node.state == "live")
+    return replicas != 3 * report.blocks and f"{report.blocks} blocks have {replicas} replicas"
 
 
 def _left_by_files(cluster):
