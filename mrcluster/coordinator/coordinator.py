@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from mrcluster.coordinator.driver import Driver
@@ -25,6 +25,8 @@ from mrcluster.proto.task_pb2 import Task
 
 STATUS_EVERY_S = 0.1
 """The least time between two statuses for a watcher. The final one never waits."""
+STATUSES_PER_S = 200
+"""For all watchers together, so that a crowd of them cannot starve the scheduler."""
 REPEAT_STATUS_S = 5.0
 """A watcher hears this often even if nothing changes, which lets a server see that it has gone."""
 
@@ -35,8 +37,9 @@ class Coordinator:
     def __init__(self, journal: Journal, storage: Storage, lost_s: float, owner: str = "") -> None:
         self._journal, self._storage, self._owner = journal, storage, owner
         self._admitting = threading.Lock()
+        self._watchers: set[object] = set()
         self.driver = Driver(journal, storage, lost_s)
-        self._jobs, self._changed = self.driver.scheduler.jobs, self.driver.changed
+        self._jobs, self._lock = self.driver.scheduler.jobs, self.driver.lock
         for job in journal.unfinished():
             if job.owner == owner:
                 self.driver.add(journal.load(job))
@@ -61,24 +64,20 @@ class Coordinator:
         return self.job(job_id)
 
     def watch(self, job_id: str) -> Iterator[JobStatus]:
-        status, shown_s, version = self._own(job_id), time.monotonic(), -1
+        status, shown_s, watcher = self._own(job_id), time.monotonic(), object()
         job_id = status.id
-
-        def has_ended() -> bool:
-            return job_id not in self.driver.unfinished
-
-        def has_changed() -> bool:
-            return self.driver.version != version or has_ended()
-
-        yield status
-        while status.state == JobStatus.RUNNING:
-            self._wait(has_ended, STATUS_EVERY_S)
-            self._wait(has_changed, REPEAT_STATUS_S)
-            version, former = self.driver.version, status
-            status = self.job(job_id)
-            if status != former or time.monotonic() > shown_s + REPEAT_STATUS_S:
-                shown_s = time.monotonic()
-                yield status
+        self._watchers.add(watcher)
+        try:
+            yield status
+            while status.state == JobStatus.RUNNING:
+                pause_s = max(STATUS_EVERY_S, len(self._watchers) / STATUSES_PER_S)
+                self._await_end(job_id, pause_s)
+                former, status = status, self.job(job_id)
+                if status != former or time.monotonic() > shown_s + REPEAT_STATUS_S:
+                    shown_s = time.monotonic()
+                    yield status
+        finally:
+            self._watchers.remove(watcher)
 
     def job(self, job_id: str) -> JobStatus:
         try:
@@ -93,7 +92,7 @@ class Coordinator:
 
     def attempts(self, job_id: str) -> Iterator[Attempt]:
         job_id = self._journal.status(job_id).id
-        with self._changed:  # The journal has no progress.
+        with self._lock:  # The journal has no progress.
             job = self._jobs.get(job_id)
             running = job.ledger.running if job else ()
             fresh = {each.record.id: each.record.SerializeToString() for each in running}
@@ -105,7 +104,7 @@ class Coordinator:
 
     def logs(self, job_id: str, attempt_id: str = "") -> Iterator[Log]:
         job_id = self._journal.status(job_id).id
-        with self._changed:
+        with self._lock:
             job = self._jobs.get(job_id)
             tails = {
                 each.record.id: Log(attempt_id=each.record.id, node=each.worker.node, text=tail)
@@ -128,7 +127,7 @@ class Coordinator:
     def kill(self, job_id: str) -> JobStatus:
         job_id = self._own(job_id).id
         self.driver.post(partial(self.driver.scheduler.kill, job_id))
-        self._wait(lambda: job_id not in self.driver.unfinished, None)
+        self._await_end(job_id)
         return self.job(job_id)
 
     def failed_task(self, job_id: str) -> FailedTask:
@@ -153,16 +152,16 @@ class Coordinator:
         return Code.FromString(body)
 
     def workers(self) -> list[WorkerStatus]:
-        with self._changed:
+        with self._lock:
             return self.driver.scheduler.fleet.statuses()
 
     def _current(self, stored: JobStatus) -> JobStatus:
         if stored.state != JobStatus.RUNNING:
             return stored
-        with self._changed:
+        with self._lock:
             if job := self._jobs.get(stored.id):
                 return job.status()
-        self._wait(lambda: stored.id not in self.driver.unfinished, None)
+        self._await_end(stored.id)
         status = self._journal.status(stored.id)
         if status.state == JobStatus.RUNNING:
             status.activity = "running in another process" if self._owner else "planning"
@@ -180,8 +179,9 @@ class Coordinator:
                 )
         return status
 
-    def _wait(self, condition: Callable[[], bool], timeout_s: float | None) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self.driver.error or condition(), timeout_s)
-            if self.driver.error and not condition():
-                raise self.driver.error
+    def _await_end(self, job_id: str, timeout_s: float | None = None) -> None:
+        driver = self.driver
+        with self._lock:
+            self._lock.wait_for(lambda: driver.error or job_id not in driver.unfinished, timeout_s)
+            if driver.error and job_id in driver.unfinished:
+                raise driver.error

@@ -36,13 +36,12 @@ class Link(Protocol):
 
 
 class Driver:
-    """Other threads `post` events, and read `scheduler` while they hold `changed`."""
+    """Other threads `post` events, and read `scheduler` while they hold `lock`."""
 
     def __init__(self, journal: Journal, storage: Storage, lost_s: float) -> None:
         self.scheduler = Scheduler(lost_s, time.time())
-        self.changed = threading.Condition()
-        self.version = 0
-        """Rises with each batch that is durable."""
+        self.lock = threading.Condition()
+        """Notified when a job ends, and when the thread stops."""
         self.unfinished: set[str] = set()
         """The jobs that the scheduler has, or whose end is not in the journal yet."""
         self.error: BaseException | None = None
@@ -66,7 +65,7 @@ class Driver:
 
     def add(self, saved: effects.SavedJob) -> None:
         log.info("%s: running", saved.id)
-        with self.changed:
+        with self.lock:
             self.unfinished.add(saved.id)
             self.scheduler.add(saved, time.time())
         self.post(lambda _: None)
@@ -112,9 +111,9 @@ class Driver:
             error = failure
             raise
         finally:
-            with self.changed:
+            with self.lock:
                 self.error = error
-                self.changed.notify_all()
+                self.lock.notify_all()
 
     def _take_events(self, timeout_s: float) -> list[Event]:
         try:
@@ -128,7 +127,7 @@ class Driver:
     def _process(self, events: Sequence[Event]) -> None:
         saves: dict[tuple[str, str, int], effects.Save] = {}
         finished, actions = [], []
-        with self.changed:
+        with self.lock:
             for event in events:
                 now = time.time()
                 event(now)
@@ -142,12 +141,11 @@ class Driver:
             rows = [Row(*key, save.message.SerializeToString()) for key, save in saves.items()]
         if rows or finished:
             self._journal.write(rows, finished)
-        with self.changed:
+        with self.lock:
             for status in finished:
                 log.info("%s: %s", status.id, status.State.Name(status.state).lower())
                 self.unfinished.remove(status.id)
-            self.version += 1
-            self.changed.notify_all()
+                self.lock.notify_all()
         for action in actions:
             action()
         for save in saves.values():

@@ -23,22 +23,27 @@ from mrcluster.worker import channel
 from mrcluster.worker.files import Files, LocalFiles, StoreFiles
 
 PROGRESS_EVERY_S = 0.2
+_ENGINE_MODULES = ("mrcluster.api.reducers", "mrcluster.formats.text")
 _FORMAT_MODULES = ("csv", "jsonl", "parquet")
 _STORE_MODULES = ("client", "reader", "upload", "writer")
 
 
 def preload(node: str) -> None:
     """Import what every task will need. This runs before the fork, so it must start nothing."""
-    import_module("numpy.ma")  # Arrow would, at its first conversion.
-    for name in ("api.reducers", "formats.text"):
-        import_module(f"mrcluster.{name}")
-    if node:  # A worker's zygote has time to spare, and serves many jobs.
-        for name in ("yaml", "dateutil.relativedelta"):
+    # Arrow would import the first two at its first conversion.
+    for name in ("numpy.ma", "dateutil.relativedelta", *_ENGINE_MODULES):
+        with suppress(ModuleNotFoundError):
             import_module(name)
-        for name in _FORMAT_MODULES:
-            import_module(f"mrcluster.formats.{name}")
-        for name in _STORE_MODULES:
-            import_module(f"pyhdfs_lite.client.{name}")
+    if node:
+        preload_formats()
+        for name in ("yaml", *(f"pyhdfs_lite.client.{name}" for name in _STORE_MODULES)):
+            import_module(name)
+
+
+def preload_formats() -> None:
+    """For a zygote that is likely to serve many jobs."""
+    for name in _FORMAT_MODULES:
+        import_module(f"mrcluster.formats.{name}")
 
 
 def serve(worker: socket.socket, node: str) -> None:

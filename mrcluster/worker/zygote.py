@@ -115,6 +115,9 @@ def serve(descriptor: int, folder: str, node: str, packages: str) -> None:
         if woken in ready:
             os.read(woken, 4096)
             _reap(children, os.WNOHANG)
+            if not children:  # Its first job is over, and it is still wanted.
+                with suppress(Exception):
+                    task_process.preload_formats()
         if owner.fileno() in ready:
             request, descriptors, _, _ = socket.recv_fds(owner, 1, 3)
             if not request:
