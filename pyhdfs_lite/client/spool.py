@@ -15,8 +15,9 @@ from pyhdfs_lite.errors import StorageError
 from pyhdfs_lite.rpc import FRAME_BYTES
 
 MEMORY_BYTES = 256 << 20
-# One item for each frame that may still be held. A deque takes no lock, so `__del__` may use it.
-_allowance = deque([None] * (MEMORY_BYTES // FRAME_BYTES))
+SHARE_BYTES = 256 << 10
+# One item for each share that may still be held. A deque takes no lock, so `__del__` may use it.
+_allowance = deque([None] * (MEMORY_BYTES // SHARE_BYTES))
 
 
 class Spool:
@@ -25,13 +26,15 @@ class Spool:
     def __init__(self) -> None:
         self.size = 0
         self._held: list[bytes] = []
+        self._shares: list[None] = []
         self._file: IO[bytes] | None = None
 
     def append(self, frame: bytes) -> None:
         self.size += len(frame)
         if not self._file:
             with suppress(IndexError):
-                _allowance.pop()
+                for _ in range(0, len(frame), SHARE_BYTES):
+                    self._shares.append(_allowance.pop())
                 return self._held.append(frame)
         try:
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
@@ -51,8 +54,8 @@ class Spool:
             yield frame
 
     def release(self) -> None:
-        held, self._held = self._held, []
-        _allowance.extend([None] * len(held))
+        shares, self._shares, self._held = self._shares, [], []
+        _allowance.extend(shares)
         if self._file:
             with suppress(OSError):  # It tries once more to write what a full disk refused.
                 self._file.close()

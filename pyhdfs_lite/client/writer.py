@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from pyhdfs_lite.blocks import SMALL_BYTES
-from pyhdfs_lite.client.spool import Spool
+from pyhdfs_lite.client.spool import SHARE_BYTES, Spool
 from pyhdfs_lite.client.upload import SMALL_BATCH_BLOCKS, SMALL_BATCH_BYTES, Upload
 from pyhdfs_lite.client.values import FileStatus
 from pyhdfs_lite.proto import namenode_pb2 as pb
@@ -60,7 +60,11 @@ class FileWriter(io.BufferedIOBase):
         try:
             while view:
                 unit_room = self._unit_bytes - self._written % self._unit_bytes
-                room = min(FRAME_BYTES - len(self._tail), unit_room)
+                # The tail is outside the spools' allowance, so it never waits for a large frame.
+                frame_bytes = (
+                    FRAME_BYTES if len(self._tail) + len(view) >= FRAME_BYTES else SHARE_BYTES
+                )
+                room = min(frame_bytes - len(self._tail), unit_room)
                 piece, view = view[:room], view[room:]
                 self._written += len(piece)
                 self._room = room - len(piece)

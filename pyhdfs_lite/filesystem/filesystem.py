@@ -27,6 +27,7 @@ from pyhdfs_lite.transfer import Transfer
 
 Info = dict[str, Any]
 _THREADS = 8
+_RANGES_AT_ONCE = 500  # An open reader holds the whole of a small file.
 
 
 def _info(status: FileStatus) -> Info:
@@ -231,8 +232,7 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
             raise ValueError("paths, starts and ends must be of one length.")
         unique = list(dict.fromkeys(wanted))
         found = {status.path: status for status in self.client.stat_many(unique) if status}
-        files = (status for status in found.values() if not status.is_dir)
-        readers = {reader.name: reader for reader in self.client.open_many(files)}
+        readers: dict[str, FileReader] = {}
 
         def read(path: str, start: int | None, end: int | None) -> bytes | OSError:
             try:
@@ -244,7 +244,14 @@ class DFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
                     raise
                 return error
 
-        return _in_parallel(read, wanted, starts, ends)
+        results = []
+        for at in range(0, len(wanted), _RANGES_AT_ONCE):
+            some = slice(at, at + _RANGES_AT_ONCE)
+            files = {path: s for path in wanted[some] if (s := found.get(path)) and not s.is_dir}
+            readers.clear()
+            readers.update(zip(files, self.client.open_many(files.values()), strict=True))
+            results += _in_parallel(read, wanted[some], starts[some], ends[some])
+        return results
 
     def cat(
         self, path: Any, recursive: bool = False, on_error: str = "raise", **options: Any

@@ -10,7 +10,7 @@ import fsspec
 import pytest
 
 import pyhdfs_lite
-from pyhdfs_lite.client import spool
+from pyhdfs_lite.client import sources, spool
 from pyhdfs_lite.errors import StorageError, UnavailableError, UploadLostError
 from pyhdfs_lite.rpc import FRAME_BYTES
 from tests.shell.helpers import ODD_NAMES, local_tree, make_tree, store_tree
@@ -45,6 +45,18 @@ def test_reads_seek_across_blocks(cluster, root):
         data[s:e] for s, e in ranges
     ]
     assert isinstance(fs.cat_ranges([f"{root}/missing"], 0, 1)[0], FileNotFoundError)
+
+
+def test_ranges_of_many_small_files_are_fetched_some_at_a_time(fs, root, monkeypatch):
+    files = {f"{root}/{number}": b"%03d." % number for number in range(25)}
+    fs.pipe(files)
+    held, fetch = [], sources.fetch_small
+    monkeypatch.setattr("pyhdfs_lite.filesystem.filesystem._RANGES_AT_ONCE", 10)
+    monkeypatch.setattr(sources, "fetch_small", lambda *c: held.append(fetch(*c)) or held[-1])
+    *found, folder = fs.cat_ranges([*files, root], 0, 3)
+    assert found == [data[:3] for data in files.values()]
+    assert isinstance(folder, IsADirectoryError)
+    assert list(map(len, held)) == [10, 10, 5]
 
 
 def test_an_open_file_stays_as_it_was(fs, root):
@@ -190,6 +202,7 @@ def test_writers_past_their_memory_use_temporary_files(fs, client, root, monkeyp
         for writer in writers:
             writer.write(data[at : at + 100_000])
     assert sum(len(writer._frames._held) for writer in writers) <= 3
+    assert max(len(writer._tail) for writer in writers) < spool.SHARE_BYTES
     for writer in writers:
         writer.close()
     assert store_tree(client, root) == {str(size): data for size in sizes}
