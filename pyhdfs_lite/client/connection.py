@@ -36,8 +36,8 @@ class Connection:
             for service in (NAMENODE, BLOCKS)
         )
         self.datanodes = Datanodes(credentials)
-        self.streamed_to: set[str] = set()
-        """The ids of datanodes on this machine whose folders this process could not write to."""
+        self.streamed_until_s: dict[str, float] = {}
+        """By id, the datanodes that seem to be on this machine but could not be handed a file."""
         self._relayed, self._reached_a_datanode = settings.relay, False
         self._shunned_until_s: dict[str, float] = {}
         self._lock = threading.Lock()

@@ -142,7 +142,6 @@ class Chores:
                 done_s = now_s
                 progress.touch()
                 os.utime(progress, (done_s, done_s))
-                self._volume.sweep()
             except _Stopping:
                 return
             except OSError as error:

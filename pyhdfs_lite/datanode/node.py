@@ -98,6 +98,7 @@ class Datanode:
         beat.datanode.CopyFrom(self._about)
         beat.snapshot.CopyFrom(volume.snapshot)
         beat.cluster_id, beat.epoch = volume.cluster_id, volume.epoch
+        volume.sweep()
         beat.used_bytes, beat.free_bytes = volume.used_bytes(), volume.free_bytes()
         orders: pb.Orders = self._namenode.call("Heartbeat", beat, timeout_s=60)
         if not volume.cluster_id or orders.epoch > volume.epoch:

@@ -2,7 +2,7 @@
 
 import logging
 import queue
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from pyhdfs_lite import blocks
@@ -31,6 +31,8 @@ class Service:
         header = WriteHeader.FromString(next(frames, b""))
         if not header.pipeline:
             raise InvalidRequestError("A write must name its datanodes.")
+        if header.staged and len(header.pipeline) > 1:
+            raise InvalidRequestError("A staged block is for one datanode.")
         block, (me, *others) = header.block, header.pipeline
         # A datanode on this machine copies the finished file, for half the CPU of a stream.
         near = [node for node in others if self._volume.shares_machine_with(node)]
@@ -42,19 +44,12 @@ class Service:
                 return calls.enter_context(closing(_Onward(peer, header)))
 
             onward = [call(WriteHeader(block=block, pipeline=far))] if far else []
-
-            def pass_on(frame: bytes) -> None:
-                for each in onward:
-                    each.send(frame)
-
             if header.staged:
-                self._volume.adopt(block, pass_on)
-                pass_on(b"")
-                pass_on(block.SerializeToString())
+                self._volume.adopt(block)
             elif header.HasField("source"):
                 self._volume.write(block, self._chores.fetch(header.source, block))
             else:
-                self._volume.write(block, _receive(frames, block, pass_on))
+                self._volume.write(block, _receive(frames, block, onward))
             onward += [call(WriteHeader(block=block, pipeline=[node], source=me)) for node in near]
             for each in onward:
                 each.finish()
@@ -110,12 +105,11 @@ class Service:
             raise ReplicaError(self._name, error.strerror or str(error)) from None
 
 
-def _receive(
-    frames: Iterator[bytes], block: pb.Block, pass_on: Callable[[bytes], None]
-) -> Iterator[bytes]:
+def _receive(frames: Iterator[bytes], block: pb.Block, onward: "list[_Onward]") -> Iterator[bytes]:
     """Yield a block's data, passing it on, and then take its checksum from the trailer."""
     for frame in frames:
-        pass_on(frame)
+        for each in onward:
+            each.send(frame)
         if not frame:
             break
         yield frame
@@ -124,7 +118,8 @@ def _receive(
     if (ending := pb.Block.FromString(trailer)).id != block.id:
         raise blocks.CorruptReplicaError("the data was cut short on its way")
     block.crc32c = ending.crc32c
-    pass_on(trailer)
+    for each in onward:
+        each.send(trailer)
 
 
 class _Onward:

@@ -108,14 +108,15 @@ class Volume:
     def used_bytes(self) -> int:
         return self._file_bytes + self._small.used_bytes
 
-    def free_bytes(self) -> int:
-        free = shutil.disk_usage(self.folder).free - self._settings.reserved
+    def free_bytes(self, staged: int = 0) -> int:
+        """As if so many bytes of staged files were not there."""
+        free = shutil.disk_usage(self.folder).free + staged - self._settings.reserved
         if self._settings.capacity is not None:
             free = min(free, self._settings.capacity - self.used_bytes())
         return max(free, 0)
 
-    def _check_room(self, size: int) -> None:
-        if size > self.free_bytes():
+    def _check_room(self, size: int, on_disk: bool = False) -> None:
+        if size > self.free_bytes(staged=size if on_disk else 0):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     # Replicas
@@ -135,19 +136,18 @@ class Volume:
                 sums.update(frame)
                 disk.write_through(file.fileno(), frame)
 
-    def adopt(self, block: pb.Block, on_frame: Callable[[bytes], None]) -> None:
+    def adopt(self, block: pb.Block) -> None:
         """Likewise for the file that a writer on this machine staged, which is not copied."""
         opener = partial(disk.completing, Path(blocks.staged_path(self.folder, block.id)))
         with self._storing(block, opener) as (file, sums):
-            self._check_room(block.size)
+            self._check_room(block.size, on_disk=True)
             while frame := os.read(file.fileno(), FRAME_BYTES):
                 sums.update(frame)
-                on_frame(frame)
 
     def sweep(self) -> None:
         """Remove what writers staged and, being killed, never handed over."""
-        for _, entry in _named_by_id(self.folder / "incoming"):
-            with suppress(FileNotFoundError):
+        with suppress(OSError):  # What is missed is met again next time.
+            for _, entry in _named_by_id(self.folder / "incoming"):
                 if time.time() - entry.stat().st_mtime > _ABANDONED_S:
                     os.unlink(entry)
 

@@ -51,7 +51,7 @@ def _datanode_work(root, ack):
             volume.write(block, [data])
         elif name == "large2":
             Path(blocks.staged_path(volume.folder, key)).write_bytes(data)
-            volume.adopt(block, lambda _: None)
+            volume.adopt(block)
         else:
             volume.write_small([(key, crc32c(data), data)])
         ack(name)

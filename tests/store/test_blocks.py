@@ -1,5 +1,7 @@
 import random
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -7,6 +9,9 @@ from hypothesis import strategies as st
 
 from pyhdfs_lite import blocks
 from pyhdfs_lite.crc import crc32c
+from pyhdfs_lite.datanode.volume import Volume
+from pyhdfs_lite.proto.namenode_pb2 import Block
+from pyhdfs_lite.settings import StoreSettings
 
 KEY, CHUNK = bytes(16), blocks.CHUNK_BYTES
 NEAR_EDGES = st.builds(lambda n, d: max(n * CHUNK + d, 0), st.integers(0, 3), st.integers(-2, 2))
@@ -52,3 +57,19 @@ def test_checksums_combine(first, second):
 
 def test_the_checksum_is_the_standard_crc32c():
     assert crc32c(b"123456789") == crc32c(memoryview(b"6789"), crc32c(b"12345")) == 0xE3069283
+
+
+def test_a_staged_block_may_take_the_last_room_but_not_the_reserve(tmp_path, monkeypatch):
+    data, staged = bytes(1000), Path(blocks.staged_path(tmp_path, KEY))
+    block, usage = Block(id=KEY, size=len(data), crc32c=crc32c(data)), SimpleNamespace(free=4999)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: usage)
+    settings = StoreSettings(reserved=5000)
+    with closing(Volume(tmp_path, settings, lambda *_: None, lambda: None)) as volume:
+        staged.write_bytes(data)
+        with pytest.raises(OSError, match="No space"):
+            volume.adopt(block)
+        assert not staged.exists()
+        usage.free = 5000
+        staged.write_bytes(data)
+        volume.adopt(block)
+    assert read(tmp_path, 0, len(data)) == data

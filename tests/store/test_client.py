@@ -5,14 +5,16 @@ import gc
 import io
 import os
 import random
+import shutil
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from pyhdfs_lite import disk, errors
-from pyhdfs_lite.client import NewFile, replicas
+from pyhdfs_lite.client import NewFile, pipeline, replicas
 from pyhdfs_lite.client.pipeline import Pipeline
 from pyhdfs_lite.crc import crc32c
 from pyhdfs_lite.paths import STAGING
@@ -116,12 +118,6 @@ def test_a_writer_hands_files_to_datanodes_on_its_machine(store, client, monkeyp
     assert [len(store.intact(block)) for block in store.blocks(status.path)] == [3] * 4
 
 
-def test_a_datanode_elsewhere_is_sent_what_a_near_one_was_handed(store, client, monkeypatch):
-    monkeypatch.setattr(Pipeline, "_can_hand_to", lambda _, node: node.name == "node1")
-    status = client.write_files([NewFile("f", DATA * 3)], block_size=3 << 20, replication=4)[0]
-    assert store.intact(store.blocks(status.path)[0]) == store.names
-
-
 def test_a_writer_that_cannot_write_to_a_datanodes_folder_streams(store, client, monkeypatch):
     def refuse(*_):
         raise OSError(errno.EROFS, "Read-only file system")
@@ -131,12 +127,51 @@ def test_a_writer_that_cannot_write_to_a_datanodes_folder_streams(store, client,
     assert not list(store.home.glob("node*/incoming/*"))
 
 
-def test_a_file_that_changes_as_it_is_handed_over_is_refused(store, monkeypatch):
-    write = disk.write_through
+@pytest.mark.parametrize("near", [{"node1"}, {"node1", "node2", "node3", "node4"}])
+def test_a_file_that_changes_as_it_is_handed_over_is_stored_nowhere(
+    store, client, monkeypatch, near
+):
+    write, can = disk.write_through, Pipeline._can_hand_to
     monkeypatch.setattr(disk, "write_through", lambda file, data: write(file, data[::-1]))
-    with store.connect(retry_s=0) as hasty, pytest.raises(errors.UnavailableError, match="changed"):
-        hasty.write_bytes("/reversed", DATA[:BLOCK])
-    assert not list(store.home.glob("node*/incoming/*"))
+    monkeypatch.setattr(Pipeline, "_can_hand_to", lambda p, n: n.name in near and can(p, n))
+    status = client.write_files([NewFile("f", DATA[:BLOCK])], replication=4)[0]
+    assert store.intact(store.blocks(status.path)[0]) == store.names
+    assert client.read_bytes("f") == DATA[:BLOCK]
+    eventually(lambda: not list(store.home.glob("node*/incoming/*")))
+
+
+def test_a_copy_of_a_datanodes_folder_does_not_stop_writes(store, client, tmp_path, monkeypatch):
+    for name in store.names:
+        (tmp_path / name / "incoming").mkdir(parents=True)
+        shutil.copy(store.data_dir(name) / "identity.json", tmp_path / name)
+    send = Pipeline.send
+
+    def seeing_copies(self, datanodes, frames):
+        for node in datanodes:
+            node.data_dir = str(tmp_path / node.name)
+        send(self, datanodes, frames)
+
+    monkeypatch.setattr(Pipeline, "send", seeing_copies)
+    status = client.write_bytes("f", DATA)
+    assert [len(store.intact(block)) for block in store.blocks(status.path)] == [3] * 4
+    assert not list(tmp_path.glob("*/incoming/*"))
+
+
+def test_each_frame_that_goes_to_another_machine_counts_as_progress(store, client, monkeypatch):
+    stream, waited_s = Pipeline._stream, []
+    clock = SimpleNamespace(monotonic=lambda: len(waited_s))  # A second for each frame.
+
+    def slowly(self, datanodes, frames):
+        for frame in stream(self, datanodes, frames):
+            waited_s.append(clock.monotonic() - self._moved_s)
+            yield frame
+
+    monkeypatch.setattr(pipeline, "time", clock)
+    monkeypatch.setattr(Pipeline, "_stream", slowly)
+    monkeypatch.setattr(Pipeline, "_can_hand_to", lambda _, node: node.name == "node1")
+    status = client.write_files([NewFile("f", DATA * 5)], block_size=5 << 20, replication=4)[0]
+    assert waited_s[1:6] == [0] * 5
+    assert store.intact(store.blocks(status.path)[0]) == store.names
 
 
 def test_many_files_from_memory_disk_and_a_pipe(client, tmp_path):

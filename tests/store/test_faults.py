@@ -128,7 +128,7 @@ def test_the_scanner_finds_damage_that_nobody_reads(tmp_path):
 
 
 def test_what_a_killed_writer_staged_is_removed_once_it_is_old(tmp_path):
-    with Store(tmp_path, 1, scan_hours=0.0002) as store:
+    with Store(tmp_path, 1, **QUICK) as store:
         old, new = (Path(staged_path(store.data_dir("node1"), bytes([n]) * 16)) for n in (1, 2))
         new.touch()
         old.touch()
