@@ -16,6 +16,8 @@ REST_S = 60.0
 LOST_WORKERS_SHOWN = 100
 BUSY_S = 0.75
 """How long a machine's cores count as busy after its first launch, or a heartbeat that says so."""
+SPARE_CORES = 0.5
+"""With this much of a core unused, a machine has room for another task."""
 
 
 @dataclass(eq=False)
@@ -26,6 +28,7 @@ class Worker:
     used_mb: int = 0
     failed_in_a_row: set["Task"] = field(default_factory=set)
     rests_until: float = 0
+    cores_used: float = 0
 
     def __post_init__(self) -> None:
         self.id, self.node = self.info.id, self.info.node
@@ -52,6 +55,7 @@ class Fleet:
         """Those that gained room since the scheduler last emptied this list."""
         self.store_nodes: frozenset[str] = frozenset()
         self._by_node: defaultdict[str, dict[Worker, None]] = defaultdict(dict)
+        self._by_machine: defaultdict[str, dict[Worker, None]] = defaultdict(dict)
         self._running_by_machine: Counter[str] = Counter()
         self._busy_until: dict[str, float] = {}
         self._resting: dict[Worker, None] = {}
@@ -69,6 +73,7 @@ class Fleet:
             worker.info = info
             self.live[worker.id] = worker
             self._by_node[worker.node][worker] = None
+            self._by_machine[info.machine][worker] = None
             self._running_by_machine[info.machine] += len(worker.running)
             self._lost.pop(worker.node, None)
             self._offer(worker)
@@ -79,7 +84,7 @@ class Fleet:
         """Forget a worker whose attempts have all been released."""
         self.awaited.pop(worker.id, None)
         if self.live.pop(worker.id, None):
-            del self._by_node[worker.node][worker]
+            del self._by_node[worker.node][worker], self._by_machine[worker.info.machine][worker]
             self._resting.pop(worker, None)
             self._refile(worker)
             if not self._by_node[worker.node]:
@@ -95,7 +100,7 @@ class Fleet:
         worker.used_mb += attempt.task.phase.memory_mb
         if worker.id in self.live:
             if not self._running_by_machine[worker.info.machine]:
-                self.note_busy(worker, attempt.record.started_at)
+                self._busy_until[worker.info.machine] = attempt.record.started_at + BUSY_S
             self._running_by_machine[worker.info.machine] += 1
             self._refile(worker)
 
@@ -139,8 +144,12 @@ class Fleet:
     def working(self) -> Iterator[Worker]:
         return (each for each in self.live.values() if each not in self._resting)
 
-    def note_busy(self, worker: Worker, now: float) -> None:
-        self._busy_until[worker.info.machine] = now + BUSY_S
+    def note_use(self, worker: Worker, cores: float, now: float) -> None:
+        """Take in how many cores a worker's tasks use. Those of a silent worker use none."""
+        worker.cores_used, machine = cores, worker.info.machine
+        heard = (each for each in self._by_machine[machine] if now < each.heard_at + BUSY_S)
+        if cores and sum(each.cores_used for each in heard) > worker.info.cores - SPARE_CORES:
+            self._busy_until[machine] = now + BUSY_S
 
     def is_crowded(self, worker: Worker, waiting: int, now: float) -> bool:
         """Whether one more map here would only fight others for a core, its cache and memory.

@@ -141,8 +141,7 @@ class Scheduler:
             self._still_wanted(worker, attempt_id)
 
     def _heartbeat(self, worker: Worker, heartbeat: Heartbeat, now: float) -> None:
-        if heartbeat.cores_busy:
-            self.fleet.note_busy(worker, now)
+        self.fleet.note_use(worker, sum(entry.cores for entry in heartbeat.attempts), now)
         for entry in heartbeat.attempts:
             if attempt := self._still_wanted(worker, entry.attempt_id):
                 if entry.progress.ticks != attempt.record.progress.ticks:

@@ -33,23 +33,23 @@ class Hello(_message.Message):
     def __init__(self, info: _Optional[_Union[_job_pb2.WorkerInfo, _Mapping]] = ..., jobs: _Optional[_Iterable[str]] = ..., running: _Optional[_Iterable[str]] = ..., outcomes: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ...) -> None: ...
 
 class Heartbeat(_message.Message):
-    __slots__ = ("attempts", "cores_busy")
+    __slots__ = ("attempts",)
     class Entry(_message.Message):
-        __slots__ = ("attempt_id", "progress", "input_bytes", "log_tail")
+        __slots__ = ("attempt_id", "progress", "input_bytes", "log_tail", "cores")
         ATTEMPT_ID_FIELD_NUMBER: _ClassVar[int]
         PROGRESS_FIELD_NUMBER: _ClassVar[int]
         INPUT_BYTES_FIELD_NUMBER: _ClassVar[int]
         LOG_TAIL_FIELD_NUMBER: _ClassVar[int]
+        CORES_FIELD_NUMBER: _ClassVar[int]
         attempt_id: str
         progress: _task_pb2.Progress
         input_bytes: int
         log_tail: bytes
-        def __init__(self, attempt_id: _Optional[str] = ..., progress: _Optional[_Union[_task_pb2.Progress, _Mapping]] = ..., input_bytes: _Optional[int] = ..., log_tail: _Optional[bytes] = ...) -> None: ...
+        cores: float
+        def __init__(self, attempt_id: _Optional[str] = ..., progress: _Optional[_Union[_task_pb2.Progress, _Mapping]] = ..., input_bytes: _Optional[int] = ..., log_tail: _Optional[bytes] = ..., cores: _Optional[float] = ...) -> None: ...
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
-    CORES_BUSY_FIELD_NUMBER: _ClassVar[int]
     attempts: _containers.RepeatedCompositeFieldContainer[Heartbeat.Entry]
-    cores_busy: bool
-    def __init__(self, attempts: _Optional[_Iterable[_Union[Heartbeat.Entry, _Mapping]]] = ..., cores_busy: _Optional[bool] = ...) -> None: ...
+    def __init__(self, attempts: _Optional[_Iterable[_Union[Heartbeat.Entry, _Mapping]]] = ...) -> None: ...
 
 class Outcome(_message.Message):
     __slots__ = ("attempt_id", "result", "files", "input_bytes", "log", "source_unreachable", "unfit")

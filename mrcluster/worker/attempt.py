@@ -39,7 +39,7 @@ class Attempt:
         self._input = job.gatherer.claim(task.index) if task.HasField("reduce") else None
         self._progress, self._log, self._input_bytes, self._log_shown = Progress(), Log(), 0, 0
         self._process: TaskProcess | None = None
-        self._killed = False
+        self._killed, self._cores = False, 1.0
         self._changed = threading.Condition()
 
     def kill(self) -> None:
@@ -51,7 +51,7 @@ class Attempt:
 
     def news(self) -> Heartbeat.Entry:
         entry = Heartbeat.Entry(attempt_id=self.id, progress=self._progress)
-        entry.input_bytes = self._input_bytes
+        entry.input_bytes, entry.cores = self._input_bytes, self._cores
         if self._input:  # Fetching is progress too.
             entry.progress.ticks = (entry.progress.ticks + self._input[0].received_bytes) % 2**64
         if self._log.size > self._log_shown:
@@ -130,6 +130,7 @@ class Attempt:
             if outcome := self._listen(process):
                 return self._vet(outcome)
             failure = limits.check(self._progress.ticks)
+            self._cores = limits.cores
             if failure:
                 process.ask_for_last_words()
                 deadline_s = time.monotonic() + _LAST_WORDS_S

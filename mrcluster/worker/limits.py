@@ -29,6 +29,9 @@ class Limits:
         self._ticks, self._stalled_s, self._frozen_s = 0, 0.0, 0.0
         self._children: list[int] = []
         self._fresh_bytes = 0
+        self._cpu_at: tuple[float, float] | None = None
+        self.cores = 1.0
+        """How much of a core the process has used of late."""
 
     def check(self, ticks: int) -> Failure | None:
         elapsed_s = time.monotonic() - self._checked_s
@@ -46,6 +49,8 @@ class Limits:
             if self._frozen_s > FROZEN_S:
                 os.kill(main.pid, signal.SIGKILL)
                 return Failure(message="The task's process was stopped by a signal.")
+            if pid:
+                self._note_cpu(sum(main.cpu_times()[:2]))
             self._checks += 1
             if pid and self._checks % _LIST_CHILDREN_EVERY == 3:  # It reads all of /proc.
                 self._children = [child.pid for child in main.children(recursive=True)]
@@ -69,6 +74,12 @@ class Limits:
     def leaves_room(self) -> bool:
         """Whether the process is fit for another task, against which its memory would count."""
         return self._used_mb() < self._launch.memory_mb / 3
+
+    def _note_cpu(self, used_s: float) -> None:
+        if self._cpu_at:
+            former_s, then_s = self._cpu_at
+            self.cores = (self.cores + (used_s - former_s) / (self._checked_s - then_s)) / 2
+        self._cpu_at = used_s, self._checked_s
 
     def _used_mb(self) -> int:
         """What the process and its children hold, beyond what a fresh task process does."""

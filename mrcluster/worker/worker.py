@@ -8,8 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from mrcluster.proto.job_pb2 import WorkerInfo
 from mrcluster.proto.task_pb2 import Failure, TaskResult
 from mrcluster.proto.worker_pb2 import Heartbeat, Hello, Launch, Order, Outcome, Report
@@ -20,8 +18,6 @@ from mrcluster.worker.pool import Pool
 log = logging.getLogger(__name__)
 
 BUSY_HEARTBEAT_S = 0.25
-IDLE_CORES = 0.4
-"""With this much of a core unused, a machine has room for another task."""
 MEMORY_SHARE = 0.8
 
 
@@ -176,14 +172,7 @@ class Worker:
             if self._wake_heart.wait(pause_s):
                 self._wake_heart.clear()
                 self._is_resting = False
-                _idle_cores()  # The time before the launch does not count.
                 self._wake_heart.wait(min(BUSY_HEARTBEAT_S, self._idle_heartbeat_s))
-            busy = bool(self._running) and _idle_cores() < IDLE_CORES
             with self._changed:
                 entries = [attempt.news() for attempt in self._running.values()]
-                self._send(Report(heartbeat=Heartbeat(attempts=entries, cores_busy=busy)))
-
-
-def _idle_cores() -> float:
-    """Since this thread last asked."""
-    return float((1 - psutil.cpu_percent() / 100) * (os.cpu_count() or 1))
+                self._send(Report(heartbeat=Heartbeat(attempts=entries)))

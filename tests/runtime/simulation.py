@@ -73,9 +73,9 @@ class SimulatedWorker:
             outcomes = self.outcomes.values()
             hello = Hello(info=self.info, jobs=self.jobs, running=self.running, outcomes=outcomes)
             self.report(hello=hello)
-        beat = Heartbeat(cores_busy=world.cores_busy and bool(self.running))
+        beat = Heartbeat()
         for attempt_id, (started, duration) in self.running.items():
-            progress = beat.attempts.add(attempt_id=attempt_id).progress
+            progress = beat.attempts.add(attempt_id=attempt_id, cores=world.task_cores).progress
             progress.fraction = (world.now - started) / duration
             progress.ticks = int(world.now * 100)
         self.report(heartbeat=beat)
@@ -224,7 +224,7 @@ class World:
             0.0,
             [],
         )
-        self.odds, self.heartbeat_s, self.cores_busy = {}, heartbeat_s, False
+        self.odds, self.heartbeat_s, self.task_cores = {}, heartbeat_s, 0
         self.journal = Journal(Database(None), 100, 1 << 40)
         self.workers, self.jobs, self.launched, self.staged, self._links = {}, {}, {}, {}, {}
         self.store_nodes = [f"node{number}" for number in range(nodes)]

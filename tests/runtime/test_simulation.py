@@ -112,11 +112,11 @@ def test_four_nodes_on_two_cores_run_every_map_locally_and_never_idle(maps):
             assert sum(each.started_at <= moment < each.ended_at for each in launched) >= 2
 
 
-@pytest.mark.parametrize(("cores_busy", "most"), [(True, 2), (False, 4)])
-def test_a_machine_runs_more_maps_than_it_has_cores_only_if_they_leave_some_idle(cores_busy, most):
+@pytest.mark.parametrize(("task_cores", "most"), [(1, 2), (0.3, 4)])
+def test_a_machine_runs_more_maps_than_it_has_cores_only_if_they_leave_some_idle(task_cores, most):
     for seed in range(5):
         world = World(seed, nodes=4, heartbeat_s=0.25, machine="laptop", cores=2)
-        world.cores_busy = cores_busy
+        world.task_cores = task_cores
         job = SimulatedJob(world, 16, 1, task_s=8)
         world.run_for(1)
         for _ in range(20):
@@ -126,6 +126,16 @@ def test_a_machine_runs_more_maps_than_it_has_cores_only_if_they_leave_some_idle
         world.finish()
         assert small.seconds < 3
         assert job.counters["DATA_LOCAL_MAPS"] == job.counters["TOTAL_LAUNCHED_MAPS"] == 16
+
+
+def test_a_frozen_node_does_not_keep_a_core_of_its_machine():
+    world = World(0, nodes=4, heartbeat_s=0.25, machine="laptop", cores=2)
+    world.task_cores = 1
+    SimulatedJob(world, 16, 1, task_s=8)
+    world.run_for(1)
+    next(worker for worker in world.living() if worker.running).cut = True
+    world.run_for(2)
+    assert sum(bool(worker.running) for worker in world.living() if not worker.cut) >= 2
 
 
 def test_a_large_cluster_does_not_try_every_worker_for_packages_that_none_can_install():
