@@ -406,7 +406,7 @@ def test_an_operators_day(make_mr_cluster, here):
     eventually(lambda: dfs("admin", "purge", code=None).code == 0)
 
     own.kill("namenode")
-    assert "mrctl up" in dfs("-D", "store.retry_s=0", "test", "-e", "/f", code=1).err
+    assert "mrctl up" in dfs("-D", "store.retry_s=0", "test", "-e", "/f", code=3).err
 
 
 @slow
