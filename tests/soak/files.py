@@ -39,8 +39,8 @@ class Files:
     def work(self):
         steps = [self._put, self._read] * 3
         steps += [self._append, self._rename, self._remove, self._abort, self._undelete]
-        for step in rounds(self._rng, steps):
-            if not self._run.rest(0.1):
+        for done, step in enumerate(rounds(self._rng, steps)):
+            if not self._run.rest(0.1) and done >= len(steps):  # However slow the machine is.
                 return
             self._settle(self._run.now_s - DOUBT_S)
             if len(self._model) > 1:
