@@ -47,7 +47,13 @@ class Spool:
             ) from None
 
     def __iter__(self) -> Iterator[bytes]:
-        yield from self._held
+        joined = []  # Full frames are cheaper to send.
+        for frame in self._held:
+            joined.append(frame)
+            if sum(map(len, joined)) >= FRAME_BYTES:
+                yield b"".join(joined)
+                joined.clear()
+        yield from joined
         offset = 0
         while self._file and (frame := os.pread(self._file.fileno(), FRAME_BYTES, offset)):
             offset += len(frame)
