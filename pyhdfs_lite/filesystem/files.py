@@ -61,17 +61,17 @@ def _leave_unwritten(name: str, error: BaseException) -> NoReturn:
 
 
 def refuse_failed_cached_write() -> None:
-    """Raise the exception being handled, if the caller is a `simplecache::` file that is closing.
+    """Raise if the caller is a `simplecache::` file that a failure or a finalizer is closing.
 
-    Such a file is written locally and uploaded on close, even on its way out of a failure.
+    Such a file is written locally and uploaded on close, whatever the reason for closing it.
     """
-    if (error := sys.exception()) is not None:
+    if (error := sys.exception()) is not None or _in_finalizer():
         from fsspec.implementations.cached import LocalTempFile
 
         for frame, _ in traceback.walk_stack(sys._getframe()):
             if frame.f_code is LocalTempFile.close.__code__:
                 (file := frame.f_locals["self"]).discard()  # Or the cache would serve its part.
-                _leave_unwritten(file.path, error)
+                _leave_unwritten(file.path, error or UploadLostError(file.path, "It was dropped"))
 
 
 class Writer(io.BufferedIOBase):

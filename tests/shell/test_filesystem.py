@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import pyhdfs_lite
@@ -138,6 +140,17 @@ def test_a_failed_write_through_a_cache_is_neither_published_nor_served(fs, root
     with cached.open(path, mode) as file:
         file.write(new)
     assert fs.cat(path) == b"new"
+
+
+def test_a_dropped_wrapper_publishes_nothing_through_a_cache(fs, root, tmp_path, monkeypatch):
+    path, table, ignored = f"{root}/f", pa.table({"a": [1]}), []
+    monkeypatch.setattr("sys.unraisablehook", lambda event: ignored.append(str(event.exc_value)))
+    cached = fsspec.filesystem("simplecache", fs=fs, cache_storage=str(tmp_path))
+    fs.pipe(path, b"old")
+    pq.ParquetWriter(path, table.schema, filesystem=cached).write_table(table)
+    gc.collect()
+    assert fs.cat(path) == cached.cat(path) == b"old"
+    assert any("It was dropped" in each for each in ignored)
 
 
 def test_a_handler_may_upload_a_local_file(fs, root, tmp_path):
