@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
@@ -13,6 +14,7 @@ from pyhdfs_lite.errors import SettingsError, VersionError
 
 log = logging.getLogger(__name__)
 _ALLOCATIONS_PER_COLLECTION = 2000  # Python's own default.
+_COLLECT_EVERY_S, _COLLECTING_SHARE = 30, 0.001
 
 
 class Closable(Protocol):
@@ -41,16 +43,32 @@ def run_until_stopped(
     for stop in stops:
         signal.signal(stop, lambda *_: None)
     service = start()
-    # Commands put off the search for cycles. A server would keep ended jobs and calls for hours.
+    # The command that started this put off the search for cycles.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     try:
         if on_started:
             on_started(service)
-        while reader.recv(1)[0] not in stops:
-            pass
+        reader.settimeout(_COLLECT_EVERY_S)
+        while True:
+            try:
+                if reader.recv(1)[0] in stops:
+                    break
+            except TimeoutError:
+                reader.settimeout(_collect_cycles())
     finally:
         service.close()
         signal.set_wakeup_fd(-1)
+
+
+def _collect_cycles() -> float:
+    """Free old garbage, and say when to do so again.
+
+    Python goes by the number of objects, so a quiet server would keep ended jobs and failed calls,
+    with the large messages that they hold, for hours.
+    """
+    began_s = time.thread_time()
+    gc.collect()
+    return max(_COLLECT_EVERY_S, (time.thread_time() - began_s) / _COLLECTING_SHARE)
 
 
 def _crash(failure: threading.ExceptHookArgs) -> None:

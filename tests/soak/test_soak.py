@@ -32,24 +32,23 @@ def test_only_a_steady_rise_counts_as_a_leak(level, leaks):
     assert keeps_rising("worker handles", values) == leaks
 
 
-SERVER = """
+QUIET_SERVER = """
 import gc, os, weakref
-from pyhdfs_lite.rpc import run_until_stopped
+from pyhdfs_lite.rpc import process
 
 class Garbage:
     def __init__(self):
         self.itself = self
 
 def started(_):
-    first = weakref.ref(Garbage())
-    for _ in range(10_000):
-        Garbage()
-    os._exit(first() is not None)
+    garbage = Garbage()
+    weakref.finalize(garbage, os._exit, 0).atexit = False
+    gc.collect()  # It is old when it is dropped, as a job is.
 
-gc.set_threshold(100_000)  # As the command that starts a server does.
-run_until_stopped(object, started)
+process._COLLECT_EVERY_S = 0.01
+process.run_until_stopped(object, started)
 """
 
 
-def test_a_server_collects_its_cycles():
-    subprocess.run([sys.executable, "-c", SERVER], check=True)
+def test_a_quiet_server_frees_its_old_cycles():
+    subprocess.run([sys.executable, "-c", QUIET_SERVER], check=True, timeout=60)
