@@ -133,21 +133,24 @@ def shared(tmp_path_factory):
 # The rows that are run, where running all would take long.
 SOME_ROWS = {
     "faults": ["calm"],
-    "growth": ["KiB distinct", "KiB put"],
-    "matrix": ["cluster", "integer relay", "integer alone"],
-    "matrix_small": ["integer embedded"],
+    "frames": ["join"],
+    "growth": ["distinct 21 KiB", "put 21 KiB"],
+    "matrix": ["integer relay", "integer alone"],
+    "matrix_small": ["embedded"],
     "mrjob": ["embedded"],
-    "store": ["KiB"],
+    "spill": ["KiB"],
+    "store": ["files dfs", "files fsspec", "put KiB relay", "cat KiB WebHDFS", "hop"],
     "tiny": ["cluster"],
     "waiting": ["list", "idle"],
     "web": ["attempts"],
-    "wordcount": ["classes", "batch"],
+    "wordcount": ["batch"],
 }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(WORKLOADS, key=lambda name: name == "namenode"))
+@pytest.mark.parametrize("name", sorted(WORKLOADS, key=lambda name: name != "namenode"))
 def test_workloads_run_at_a_small_size(shared, name, tmp_path):
+    """`namenode` comes first, as it counts the files of the whole store."""
     bench = replace(shared, scratch=tmp_path, only=SOME_ROWS.get(name), tables=[])
     import_module(f"bench.workloads.{name}").run(bench)
     rows = [row for table in bench.tables for row in table.rows.values()]
@@ -158,7 +161,7 @@ def test_workloads_run_at_a_small_size(shared, name, tmp_path):
 @pytest.mark.slow
 def test_dask_gives_the_answers_of_the_matrix(shared, tmp_path):
     for case in matrix.CASES:
-        source, output = matrix.source(shared, case, 20_000), tmp_path / case.job
+        source, output = matrix.source(shared, case, 1 << 20), tmp_path / case.job
         with dask.config.set(scheduler="synchronous"):
             plain_job(None, getattr(matrix_peers, case.job), str(source), str(output))
-        assert digest.any_order(output) == matrix.answer(shared, case, 20_000), case.title
+        assert digest.any_order(output) == matrix.answer(shared, case, 1 << 20), case.title
