@@ -10,11 +10,11 @@ from __future__ import annotations
 
 import marshal
 import pickle
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache, reduce
-from itertools import chain, pairwise
+from itertools import pairwise
 from operator import iadd
 from types import NoneType
 from typing import Any, TypeAlias
@@ -42,7 +42,12 @@ _PYTHON_TYPES = {arrow: python for python, arrow in ARROW_TYPES.items()}
 _FIELD, _PICKLE = "\0field ", "\0pickle"
 _PICKLED = pa.struct([(_PICKLE, pa.binary())])
 STRINGS = (pa.string(), pa.binary())
+_EMPTY_LISTS = pa.list_(pa.null())
+# Flags are left out: at a bit each, a column's size would say little of its objects'.
+_LIST_ITEMS = ARROW_TYPES.keys() - {NoneType, bool}
+_DAYS = np.array([date.min, date.max], "datetime64[D]").astype(np.int32)
 _MANY_ROWS = 512
+_CONVERTED_BYTES = 256 << 10
 _WIDEST_TUPLE = 256
 _DEEPEST_STRUCT = 16  # Arrow writes none that is nested 64 deep.
 
@@ -124,6 +129,10 @@ def from_kinds(items: Sequence[Any], kinds: set[type], depth: int = 0) -> pa.Arr
             return struct
         elif kinds == {list} and (lists := _lists(items)) is not None:
             return lists
+    return _pickles(items)
+
+
+def _pickles(items: Sequence[Any]) -> pa.Array:
     pickles = [item if type(item) is Pickled else _dump(item) for item in items]
     return pa.StructArray.from_arrays([pa.array(pickles, pa.binary())], [_PICKLE])
 
@@ -140,7 +149,7 @@ def _flat(rows: Iterable[Iterable[Any]]) -> list[Any]:
 def _lists(items: Sequence[list[Any]]) -> pa.Array | None:
     cells = _flat(items)
     kinds = set(map(type, cells))
-    if len(kinds) > 1 or not kinds <= ARROW_TYPES.keys() - {NoneType}:
+    if len(kinds) > 1 or not kinds <= _LIST_ITEMS:
         return None
     if is_pickled(values := from_kinds(cells, kinds)):
         return None
@@ -250,6 +259,14 @@ def is_pickled(column: Column) -> bool:
     return not isinstance(column, Constant) and bool(column.type == _PICKLED)
 
 
+def has_far_dates(column: pa.Array) -> bool:
+    """Those outside the years 1 to 9999, which numpy would turn into plain numbers."""
+    if column.type != pa.date32():
+        return False
+    days = column.view(pa.int32()).fill_null(0).to_numpy()
+    return bool(days.min(initial=0) < _DAYS[0] or days.max(initial=0) > _DAYS[1])
+
+
 def to_objects(column: Column) -> list[Any]:
     objects: list[Any]
     if isinstance(column, Constant):
@@ -258,7 +275,7 @@ def to_objects(column: Column) -> list[Any]:
         objects = list(map(pickle.loads, to_objects(column.field(0))))
     elif fields := tuple_fields(column):
         objects = list(zip(*map(to_objects, fields), strict=True))
-    elif column.type in _PYTHON_TYPES and not column.null_count:
+    elif column.type in _PYTHON_TYPES and not (column.null_count or has_far_dates(column)):
         objects = column.to_numpy(zero_copy_only=False).tolist()
     elif (cells := list_items(column)) is not None:
         objects = cut(to_objects(cells), column.offsets.to_numpy() - column.offsets[0].as_py())
@@ -329,10 +346,23 @@ def concat(columns: Sequence[Column]) -> Column:
         if not other_names:
             fields = zip(*(array.flatten() for array in arrays), strict=True)
             return pa.StructArray.from_arrays(list(map(concat, fields)), names)
-    kind, *others = kinds - {pa.null()}
-    if not others and kind in _PYTHON_TYPES:
-        return pa.concat_arrays([array.cast(kind) for array in arrays])
-    return from_objects(list(chain.from_iterable(map(to_frozen, arrays))))
+    for kind in kinds:
+        blank = _EMPTY_LISTS if pa.types.is_list(kind) else pa.null()
+        item = kind.value_type if pa.types.is_list(kind) else kind
+        if kinds - {kind} == {blank} and item in _PYTHON_TYPES:
+            return pa.concat_arrays([array.cast(kind) for array in arrays])
+    return pa.concat_arrays([part for array in arrays for part in _pickled_parts(array)])
+
+
+def _pickled_parts(array: pa.Array) -> Iterator[pa.Array]:
+    """A little at a time, since as objects the rows may take fifteen times the room."""
+    if is_pickled(array):
+        yield array
+    elif len(array) > 1 and array.nbytes + len(array) > _CONVERTED_BYTES:
+        yield from _pickled_parts(array[: len(array) // 2])
+        yield from _pickled_parts(array[len(array) // 2 :])
+    else:
+        yield _pickles(to_objects(array))
 
 
 def to_frozen(column: Column) -> list[Any]:

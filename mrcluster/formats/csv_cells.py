@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from mrcluster.columns import column as col
 
 NUMBERS = (int, float, Decimal)
+TYPES = (*NUMBERS, str, bool, date, datetime)
 # Cells made only of these bytes mean the same to Arrow, or to Decimal, as to `parse`.
 _SIMPLE = {int: b"0123456789-", date: b"0123456789-"}
 _SIMPLE |= dict.fromkeys([float, Decimal], b"0123456789-+eE")
@@ -108,9 +109,9 @@ class Spelling:
         if kind is Decimal:
             return [Decimal(cell) if cell else None for cell in col.to_objects(cells)]
         blank = offsets[1:] == offsets[:-1]
-        return (pc.if_else(blank, None, cells) if blank.any() else cells).cast(
-            col.ARROW_TYPES[kind]
-        )
+        filled = pc.if_else(blank, None, cells) if blank.any() else cells
+        converted = filled.cast(col.ARROW_TYPES[kind])
+        return None if col.has_far_dates(converted) else converted
 
     def parse(self, cell: str, kind: Any) -> Any:
         if kind in NUMBERS:

@@ -57,16 +57,20 @@ class Table:
         if len(cells) + 1 != len(firsts) * step or gaps.count('"') != len(gaps):
             return None
         fields = {name: cells[place::step] for name, place in self.places.items()}
+        frozen: dict[str, pa.Array] = {}
         for name, kind in types.items():
             typed, problems = self.spelling.convert(col.from_objects(fields[name]), kind)
             if problems:
                 return None
+            if kind not in csv_cells.TYPES:  # The job's function may give what can be changed.
+                typed = frozen[name] = col.from_objects(typed)
             fields[name] = typed if isinstance(typed, list) else col.to_objects(typed)
         positions = block.positions
 
         def remake(position: int) -> dict[str, Any]:
-            row = positions.searchsorted(position)
-            return {name: field[row] for name, field in fields.items()}
+            row = int(positions.searchsorted(position))
+            fresh = {name: col.to_objects(field.slice(row, 1))[0] for name, field in frozen.items()}
+            return {name: field[row] for name, field in fields.items()} | fresh
 
         return Records(positions, col.dicts(fields), remake=remake)
 

@@ -125,9 +125,15 @@ def cells(column: pa.Array | list[Any]) -> pa.Array:
         return pc.if_else(column, b"True", b"False")
     if column.type == pa.null():
         return column.cast(pa.binary())
-    if col.dict_fields(column) or col.list_items(column) is not None:
-        return json_column(column)
+    is_json = col.dict_fields(column) or col.list_items(column) is not None
+    if is_json and not _may_escape_surrogates(written := json_column(column)):
+        return written
     return _object_cells(col.to_objects(column))
+
+
+def _may_escape_surrogates(written: pa.Array) -> bool:
+    """In a cell, a lone surrogate is not escaped: it is a byte, or an error."""
+    return b"\\ud" in col.to_offsets(written)[1].tobytes()
 
 
 def _object_cells(objects: list[Any]) -> pa.Array:
@@ -137,10 +143,8 @@ def _object_cells(objects: list[Any]) -> pa.Array:
         if not col.is_pickled(column):
             return cells(column)
     if kinds <= {list, dict, tuple}:
-        with_escapes = _json_objects(objects)
-        # Here a lone surrogate is not escaped: it is a byte, or an error.
-        if b"\\ud" not in col.to_offsets(with_escapes)[1].tobytes():
-            return with_escapes
+        if not _may_escape_surrogates(written := _json_objects(objects)):
+            return written
     elif kinds == {datetime} or kinds <= {str, int, float, bool, Decimal}:
         with suppress(ValueError):  # `to_cell` says why.
             one: Any = datetime.isoformat if datetime in kinds else str

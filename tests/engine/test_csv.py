@@ -177,6 +177,7 @@ def test_types(kind, separator, cells, expected, size):
         ("a;b\n1,234;2\n", {"types": {"a": float}}, "could be 1.234 or 1234.0.*decimal="),
         ("a,b\n1.5,2\n1-,2\n", {"types": {"a": Decimal}}, "input:3.*'1-' is not a number"),
         ("a,b\n01/01/2020,2\n01/02/2020,2\n", {"types": {"a": date}}, "input:3.*day first"),
+        ("a,b\n0000-01-01,2\n", {"types": {"a": date}}, "input:2.*is not a date"),
         ("a,b\n01/02/2020,2\n", {"types": {"a": date}}, "day first or month first"),
     ],
 )
@@ -205,6 +206,15 @@ def test_a_row_that_the_mapper_changed_is_reported_as_it_was_read(format, conten
     assert b'"a": "0"' in result.files["_bad/step-1-m-00000.jsonl"]
     with pytest.raises(JobFailedError, match=r"(?s)'a': '0'.*list"):
         run(Job(emits_a_bad_key, input_format=format), content)
+
+
+def test_a_cell_that_the_mapper_changed_is_reported_as_it_was_read():
+    def mapper(_, row):
+        yield row["tags"].pop(), 1 / int(row["b"])
+
+    job = Job(mapper, input_format=formats.CSV(types={"tags": str.split}))
+    with pytest.raises(JobFailedError, match=r"3: {'a': '3', 'tags': \['y', 'z'\], 'b': '0'}"):
+        run(job, "a,tags,b\n1,w x,2\n3,y z,0\n")
 
 
 def test_skip_rows_is_a_count():

@@ -2,6 +2,7 @@
 
 import io
 import math
+from datetime import date
 from unittest import mock
 
 import numpy as np
@@ -105,3 +106,21 @@ def test_a_sum_of_numpy_integers_does_not_wrap():
 def test_a_time_that_python_cannot_hold_is_explained():
     with pytest.raises(column.EmitError, match=r"timestamp\[s\] has no Python object"):
         column.to_objects(pa.array([10**15], pa.timestamp("s")))
+
+
+@pytest.mark.parametrize("odd", [[], [1], None, (1, 2)])
+def test_lists_are_joined_with_other_values_a_few_at_a_time(odd):
+    values = [[str(number), "b"] * 50 for number in range(2000)]
+    with mock.patch.object(column, "to_objects", wraps=column.to_objects) as to_objects:
+        joined = column.concat([column.from_objects(values)[1:], column.from_objects([odd])])
+    assert all(call.args[0].nbytes < 300_000 for call in to_objects.call_args_list)
+    assert column.is_pickled(joined) == (odd != [])
+    assert column.to_objects(joined) == [*values[1:], odd]
+
+
+@pytest.mark.parametrize("day", [-719163, 2932897])
+def test_a_date_that_python_cannot_hold_does_not_become_a_number(day):
+    edges = pa.array([-719162, 2932896, day], pa.int32()).view(pa.date32())
+    assert column.to_objects(edges[:2]) == [date.min, date.max]
+    with pytest.raises(column.EmitError, match="has no Python object"):
+        column.to_objects(edges)

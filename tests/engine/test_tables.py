@@ -252,3 +252,9 @@ def test_parquet_types_are_checked():
 def test_a_declared_number_is_read_back_from_the_last_field():
     found = written([(("a", "b"), 3), (None, 4)], "text", output_value=int).pairs
     assert found == [("a\tb", 3), (None, 4)]
+
+
+@pytest.mark.parametrize("other", [{"a": "x"}, {"b": "x"}], ids=["alike", "unlike"])
+def test_an_undecoded_byte_in_a_dict_is_written_as_it_was(other):
+    cells = rendering.cells(from_objects([{"a": "\udc80"}, other]))
+    assert cells[0].as_py() == b'{"a": "\x80"}'
