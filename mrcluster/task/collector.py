@@ -106,6 +106,10 @@ class Collector:
         """Forget what was written since `mark`."""
         del self._keys[self._mark :], self._values[self._mark :]
 
+    def discard(self) -> None:
+        self._keys.clear()
+        self._values.clear()
+
     def release(self) -> None:
         self.holding, self._limit = False, _MOST_ROWS
         self.flush()
@@ -123,8 +127,7 @@ class Collector:
             else:
                 values = col.from_objects(self._values)
         finally:
-            self._keys.clear()
-            self._values.clear()
+            self.discard()
         fitting = (
             rows * _WINDOW_BYTES // (keys.nbytes + values.nbytes + col.hidden_bytes(values) + 1)
         )

@@ -76,7 +76,11 @@ class MapRun:
     @contextmanager
     def running(self) -> Iterator[None]:
         with self._stage.running() if self._stage else ExitStack():
-            yield
+            try:
+                yield
+            except TaskFailure:
+                self._check()  # A fault in an earlier file comes first.
+                raise
             self._check()
             self._current = None
 
@@ -131,9 +135,16 @@ class MapRun:
             self._unchecked, self._unchecked_rows = [], 0
 
     def _map_again(self) -> None:
-        for enter, records in self._unchecked:
+        unchecked, self._unchecked = self._unchecked, []
+        self._discard()
+        for enter, records in unchecked:
             enter()
             self._locating(records.as_read())
+
+    def _discard(self) -> None:
+        """Pairs that other outputs still hold would be blamed on the next record to be mapped."""
+        for collector in self._stage.collectors if self._stage else ():
+            collector.discard()
 
     def _locating(self, records: Records) -> None:
         """What is emitted is checked in bulk. To name the record, map ever fewer of them again."""
@@ -144,6 +155,7 @@ class MapRun:
                 raise self._bad.locate(failure, *records.record(0)) from None
             if self._may_repeat():
                 self._bad = _Unsaved(self._bad)
+                self._discard()
                 for half in _halves(records):
                     self._locating(half)
             raise

@@ -200,3 +200,23 @@ def test_a_bad_pair_is_traced_to_its_line_among_many_small_files(bad, then):
     files = {f"{number:02}": "a\nb\nc\n" for number in range(100)} | {"large": then}
     with pytest.raises(JobFailedError, match=f"{bad:02}:2: 'b'"):
         run(Job(mapper, reducer=reducers.Sum), files)
+
+
+@pytest.mark.parametrize("later", ["0\n", b"\xff\n"], ids=["mapper", "reader"])
+def test_a_bad_pair_is_reported_before_a_fault_in_a_later_small_file(later):
+    def mapper(_, line):
+        yield [] if line == "2" else line, 1 / int(line)
+
+    with pytest.raises(JobFailedError, match="a:2: '2'"):
+        run(Job(mapper, reducer=reducers.Sum), {"a": "1\n2\n", "b": later})
+
+
+@pytest.mark.parametrize("padding", [0, 70_000], ids=["small", "large"])
+def test_a_bad_pair_in_two_outputs_is_traced_to_its_line(padding):
+    def mapper(_, line, context):
+        key = [] if line == "b" else line
+        context.write(key, 1)
+        context.output("copy").write(key, 1)
+
+    with pytest.raises(JobFailedError, match="2:2: 'b'"):
+        run(Job(mapper, outputs={"copy": "text"}), {"1": "a\n", "2": "a\nb\n" + "c" * padding})
