@@ -1,7 +1,7 @@
 """A map's output on its way to disk: grouped, combined, partitioned, sorted and spilled.
 
 Columns are grouped once a sixteenth of the task's memory has gathered, which keeps hash tables
-small and, where keys repeat, shrinks the data. At a quarter, everything is grouped again and
+small and, where keys repeat, shrinks the data. Near a quarter, everything is grouped again and
 spilled. Both points follow from the data and the settings alone, so results don't depend on the
 machine.
 
@@ -44,83 +44,82 @@ class MapBuffer:
     ) -> None:
         self._step, self._state, self._partitioning = step, state, partitioning
         self._memory_bytes, self._write_run = min(memory_bytes, _MOST_MEMORY_BYTES), write_run
-        self.combiner = Combiner(step, state, self._memory_bytes // 16, combiner_passes)
+        self._room_bytes = self._memory_bytes // 16
+        self.combiner = Combiner(step, state, self._room_bytes, combiner_passes)
         self._pairs: list[Groups] = []
         self._grouped: list[Groups] = []
-        self._counter: ShortKeyCounter | None = None
-        self._last_values: Column | None = None
         self._pair_bytes = self._grouped_bytes = self._hidden_bytes = 0
-        self._mixed = self._is_united = False
+        self._shared: Constant | None = None
+        """The value of every pair since the last spill, if they have the same."""
+        self._counter: ShortKeyCounter | None = None
+        """In use while those pairs' keys are also strings of one type."""
         count(state, "SPILLED_RECORDS", 0)
 
     def add(self, keys: pa.Array, values: Column) -> None:
-        key_bytes, value_bytes = keys.nbytes, values.nbytes
+        key_bytes, value_bytes, hidden = keys.nbytes, values.nbytes, col.hidden_bytes(values)
         count(self._state, "MAP_OUTPUT_BYTES", key_bytes + value_bytes)
-        self._make_room(values)
-        if (counter := self._counter_for(keys, values)) is not None:
-            keys = counter.add(keys)
+        if self._shared is None or not col.is_one_constant([self._shared, values]):
+            self._share_anew(keys, values, hidden)
+        if self._counter is not None and keys.type == self._counter.kind and not keys.null_count:
+            keys = self._counter.add(keys)
             key_bytes, values = keys.nbytes, values.slice(0, len(keys))
-        self._last_values = values
+        else:
+            self._hold(self._counted())
         self._pairs.append(Groups.of_pairs(keys, values))
         self._pair_bytes += key_bytes + value_bytes + 8 * len(keys) + 1024
-        if self._pair_bytes >= self._memory_bytes // 16:
-            self._group()
-        if self._grouped_bytes + _COUNT_BYTES * len(counter or ()) >= self._memory_bytes // 4:
-            self.spill()
-
-    def _make_room(self, values: Column) -> None:
-        hidden = col.hidden_bytes(values)
-        if self._last_values is not None:
-            self._mixed = self._mixed or not col.is_one_constant([self._last_values, values])
-        if self._mixed and self._hidden_bytes + hidden > self._memory_bytes // 16:
-            self.spill()
         self._hidden_bytes += hidden
+        # The next lot may be as large as this one, so spill at whichever end is nearer the limit.
+        ahead = self._group() // 2 if self._pair_bytes >= self._room_bytes else 0
+        counted = _COUNT_BYTES * len(self._counter or ())
+        if self._grouped_bytes + counted + ahead >= self._memory_bytes // 4:
+            self.spill()
 
-    def _counter_for(self, keys: pa.Array, values: Column) -> ShortKeyCounter | None:
-        """While all pairs since the last spill are strings of one type, with one value."""
-        countable = (
-            isinstance(values, Constant) and keys.type in col.STRINGS and not keys.null_count
-        )
-        counter = self._counter
-        if self._last_values is None and countable:
-            self._counter = ShortKeyCounter(keys.type, self._memory_bytes // 32)
-        elif counter is not None and (self._mixed or not countable or keys.type != counter.kind):
-            self._hold(self._counted())
-        return self._counter
+    def _share_anew(self, keys: pa.Array, values: Column, hidden: int) -> None:
+        """For values unlike those before. Only the first after a spill can be shared."""
+        if self._hidden_bytes + hidden > self._room_bytes:
+            self.spill()
+        self._hold(self._counted())
+        self._shared = None
+        if isinstance(values, Constant) and not (self._pairs or self._grouped):
+            self._shared = values
+            if keys.type in col.STRINGS:
+                self._counter = ShortKeyCounter(keys.type, self._room_bytes // 2)
 
     def _counted(self) -> list[Groups]:
+        """Ends the counting."""
         counter, self._counter = self._counter, None
-        if counter is None or not isinstance(self._last_values, Constant):
+        if counter is None or self._shared is None:
             return []
         keys, counts = counter.counted()
-        return [Groups(keys, counts, Constant(self._last_values.value, int(counts.sum())))]
+        return [Groups(keys, counts, Constant(self._shared.value, int(counts.sum())))]
 
-    def _group(self) -> None:
+    def _group(self) -> int:
         parts, self._pairs, self._pair_bytes = self._pairs, [], 0
-        if parts and not _are_mostly_values(parts):
-            self._hold([unite(_drained(parts))])
-            self._is_united = len(self._grouped) == 1
-        elif parts:
-            self._hold(parts)
+        return self._hold(parts if _are_mostly_values(parts) else [unite(_drained(parts))])
 
-    def _hold(self, parts: list[Groups]) -> None:
-        self._grouped += parts
-        self._is_united = False
+    def _hold(self, parts: list[Groups]) -> int:
+        """Returns the room that they will need."""
+        size = 0
         for groups in parts:
-            values = 0 if isinstance(groups.values, Constant) else len(groups.values)
-            self._grouped_bytes += groups.nbytes + _KEY_OVERHEAD_BYTES * len(groups)
-            self._grouped_bytes += _VALUE_OVERHEAD_BYTES * values
+            size += groups.nbytes + _KEY_OVERHEAD_BYTES * len(groups)
+            if not isinstance(groups.values, Constant):
+                size += _VALUE_OVERHEAD_BYTES * len(groups.values)
+                size += groups.values.nbytes if self.combiner.code else 0  # It may emit them all.
+        self._grouped += parts
+        self._grouped_bytes += size
+        return size
 
     def spill(self) -> None:
-        self._group()
-        if not self._grouped:
+        parts, self._grouped, self._pairs = self._grouped + self._pairs, [], []
+        if not parts:
             return
-        groups, restore = _drained(self._grouped), None
+        groups, restore = _drained(parts), None
         if not self.combiner.code:
             groups, restore = groups.numbered()
         # What is still being counted is short, and all else is long, so no key is in both.
-        groups = concat([groups if self._is_united else unite(groups), *self._counted()])
-        self._grouped_bytes, self._hidden_bytes, self._mixed, self._last_values = 0, 0, False, None
+        groups = concat([unite(groups), *self._counted()])
+        self._pair_bytes = self._grouped_bytes = self._hidden_bytes = 0
+        self._shared = None
         groups = self.combiner.combine(groups)
         count(self._state, "SPILLED_RECORDS", len(groups.values))
         if len(groups):

@@ -58,22 +58,21 @@ class Combiner:
         return groups
 
     def _where_it_pays(self, code: Code, groups: Groups) -> Groups:
-        few = groups.counts == 1
+        few, hidden = groups.counts == 1, col.hidden_bytes(groups.values) / len(groups.values)
         if self._state.index < _MAPS_PER_REDUCER * self._state.reducers:
-            size = groups.values.nbytes + col.hidden_bytes(groups.values)
-            few = (groups.counts - 1) * (8 + size / len(groups.values)) < _WORTH_A_CALL_BYTES
+            size = 8 + hidden + groups.values.nbytes / len(groups.values)
+            few = (groups.counts - 1) * size < _WORTH_A_CALL_BYTES
         if (
             code.takes_batches
             or code.may_keep_state
             or np.count_nonzero(few) < _MANY_KEYS
+            or hidden * groups.counts[few].sum() > self._room_bytes  # Were a shared value spread.
             or not (self._is_reducer or self._keeps_lone_values(code, groups))
         ):
             return self._combine(code, groups)
         if few.all():
             return groups
         spared = groups.take(np.flatnonzero(few))
-        if col.hidden_bytes(spared.values) > self._room_bytes:
-            return self._combine(code, groups)
         combined = self._combine(code, groups.take(np.flatnonzero(~few)))
         return concat([combined, spared]) if len(combined) else spared
 

@@ -1,8 +1,13 @@
 """Keys with few values skip a Python combiner, but only where that can't change the answer."""
 
+from unittest import mock
+
+import numpy as np
 import pytest
 
-from mrcluster import Job, Reducer
+from mrcluster import Job, Reducer, batch, reducers
+from mrcluster.columns import column
+from mrcluster.task.combining import Combiner
 from tests.engine.harness import Pickles, run
 
 KEYS = 9000
@@ -76,4 +81,22 @@ def test_a_large_shared_value_is_not_copied_for_every_key():
         yield from ((number, text) for number in [*range(KEYS), 0, 0])
 
     job = Job(mapper, lambda key, values: [(key, next(values))], lambda key, _: [(key, None)])
-    assert run(job, "x").counters["MAP_OUTPUT_MATERIALIZED_BYTES"] < KEYS * len(text) // 2
+    with mock.patch.object(column, "spread", wraps=column.spread) as spread:
+        counters = run(job, "x").counters
+    assert max(column.hidden_bytes(call.args[0]) for call in spread.call_args_list) < 1 << 20
+    assert counters["MAP_OUTPUT_MATERIALIZED_BYTES"] < KEYS * len(text) // 2
+
+
+@pytest.mark.parametrize("value", [1, b"x" * 1000], ids=["many keys", "large values"])
+def test_a_spill_leaves_room_to_combine_and_sort_it(value):
+    @batch
+    def mapper(_, lines):
+        for start in range(0, 150_000 if value == 1 else 6000, 500):
+            keys = (start + np.arange(500)) * 9 // 10
+            yield keys, 1 if value == 1 else [value] * 500
+
+    spy = mock.patch.object(Combiner, "combine", autospec=True, side_effect=Combiner.combine)
+    with mock.patch("mrcluster.task.buffer._MOST_MEMORY_BYTES", 16 << 20), spy as combine:
+        run(Job(mapper, reducer=reducers.Max), "x")
+    spills = [call.args[1] for call in combine.call_args_list]
+    assert max(64 * len(each) + 2 * each.values.nbytes for each in spills) < 5 << 20
