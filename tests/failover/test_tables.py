@@ -47,7 +47,7 @@ globals().update(
     for name, test in vars(test_core).items()
     if name.startswith("test_") and name != SQLITE_ONLY
 )
-test_history = test_parts.test_the_history_is_bounded_in_bytes_and_lets_go_of_copied_input
+test_history = test_parts.test_the_history_is_bounded_in_bytes
 
 
 def test_the_namespace_agrees_with_its_model():
