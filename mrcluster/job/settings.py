@@ -114,6 +114,8 @@ class JobSettings:
             codecs.lookup_error(parsed.encoding_errors or "strict")
         except (SettingsError, LookupError) as error:
             raise SettingError(str(error)) from None
+        except ValueError as error:
+            raise SettingError(f"That is no name of an encoding or handler: {error}.") from None
         if parsed.codec and _codec_name(parsed.codec) not in COMPRESSIONS:
             raise SettingError(f"The codec {parsed.codec} is not one of {', '.join(COMPRESSIONS)}.")
         return parsed

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import astuple, fields
 
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mrcluster.job.settings import JobSettings, normalise
@@ -52,6 +52,8 @@ def test_a_number_that_is_taken_fits_in_a_message_and_a_timer(text):
 
 
 @given(st.sampled_from([f.name for f in fields(JobSettings)]), values)
+@example("encoding", "\0")
+@example("encoding_errors", "\udc80")
 def test_a_jobs_settings_keep_their_meaning_on_their_way(name, text):
     with suppress(ClusterError):
         once = normalise({f"jobs.{name}": text})
