@@ -40,21 +40,21 @@ class EmbeddedEngine:
     def __init__(self, home: Path | None = None, *, slots: int | None = None) -> None:
         self._home, self._slots = (home or default_home()).absolute(), slots
         self._lock, self._stack, self._pid = threading.RLock(), ExitStack(), os.getpid()
-        self._zygote = self._stack.enter_context(embedded_zygote.borrowed(self._home))
-        self._folder = self._zygote.new_folder()
-        self._has_folder = False
+        self._borrowed = self._stack.enter_context(embedded_zygote.borrowed(self._home))
+        self._folder = self._borrowed.new_folder()
+        self._zygote: Zygote | None = None
         self._parts: Parts | None = None
         atexit.register(self.close)
 
     def warm_up(self) -> Zygote:
         """Start importing what tasks need, in the background."""
         with self._lock:
-            zygote = self._zygote.started()
-            if not self._has_folder:
+            if not self._zygote:
+                zygote = self._borrowed.started()
                 self._stack.enter_context(lock_folder(self._folder))
                 self._stack.callback(remove_folder, self._folder)
-                self._has_folder = True
-            return zygote
+                self._zygote = zygote
+            return self._zygote
 
     def close(self) -> None:
         atexit.unregister(self.close)

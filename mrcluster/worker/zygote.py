@@ -75,6 +75,10 @@ class Zygote:
         self._process.wait()
         self._socket.close()
 
+    def disown(self) -> None:
+        """For a child that the owner has forked: let go of it, and leave it running."""
+        self._socket.close()
+
     def _start(self) -> None:
         here = os.getcwd()
         path = [each for each in map(os.path.abspath, sys.path) if each != here]

@@ -11,6 +11,7 @@ import pytest
 
 from mrcluster.job.errors import MRClusterError
 from mrcluster.launch.embedded import EmbeddedEngine
+from mrcluster.launch.process import MRCTL
 from mrcluster.proto.job_pb2 import JobStatus
 from pyhdfs_lite.settings import Settings
 from tests.runtime.harness import Embedded, Run, is_gone, wait_for
@@ -52,25 +53,71 @@ print({"grpc", "pyarrow"} & set(sys.modules))
     assert not list(tmp_path.glob("home/embedded/runs/*"))
 
 
-def test_later_runs_share_a_zygote_unless_the_environment_has_changed(tmp_path):
+def test_later_runs_share_a_zygote_unless_what_it_inherits_has_changed(tmp_path):
     rest = """
-import os
+import os, resource
 place.engine.close()
-source = "job = Job(mapper=lambda k, v: [(os.getppid(), os.environ['MOOD'])])"
-for mood in ("calm", "calm", "cross"):
-    os.environ["MOOD"] = mood
+source = '''
+import resource
+def look(offset, line):
+    yield os.getppid(), f"{os.environ['MOOD']} {resource.getrlimit(resource.RLIMIT_NOFILE)[0]}"
+job = Job(mapper=look)
+'''
+def limit(files):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (files, 500))
+os.environ["MOOD"] = "calm"
+os.umask(0o022)
+limit(200)
+(folder / "site-packages").mkdir()
+sys.path.append(str(folder / "site-packages"))
+for change in (
+    lambda: None,
+    lambda: None,
+    lambda: os.environ.update(MOOD="cross"),
+    lambda: os.umask(0o077),
+    lambda: limit(300),
+    lambda: (folder / "site-packages/upgraded").mkdir(),
+):
     place.engine = EmbeddedEngine(folder / "home")
+    change()
     run = Run(place, source, "a")
     run.succeeds()
-    print(run.parts()["part-m-00000"].decode(), end="")
+    mode = os.stat(f"{run.output}/part-m-00000").st_mode
+    print(run.parts()["part-m-00000"].decode().strip(), f"{mode & 0o777:o}")
     place.engine.close()
     assert not os.listdir(folder / "home/embedded/runs")
 """
     _, *lines = start_script(tmp_path, rest).communicate()[0].splitlines()
-    zygotes, moods = zip(*map(str.split, lines), strict=True)
-    assert moods == ("calm", "calm", "cross")
-    assert zygotes[0] == zygotes[1] != zygotes[2]
+    zygotes, seen = zip(*(line.split(maxsplit=1) for line in lines), strict=True)
+    assert seen == (*["calm 200 644"] * 2, "cross 200 644", "cross 200 600", *["cross 300 600"] * 2)
+    assert zygotes[0] == zygotes[1]
+    assert len(set(zygotes)) == 5
     assert not any(psutil.pid_exists(int(pid)) for pid in zygotes)
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_a_zygote_ends_with_its_owner_though_a_forked_child_lives_on(tmp_path, kept):
+    rest = f"""
+import os, psutil
+place.engine.warm_up()
+if {kept}:
+    place.engine.close()
+print(*(each.pid for each in psutil.Process().children()), flush=True)
+if not os.fork():
+    sys.stdin.read()
+os._exit(0)
+"""
+    with start_script(tmp_path, rest) as script:
+        script.stdout.readline()
+        zygote = int(script.stdout.readline())
+        wait_for(lambda: is_gone(zygote))
+
+
+def test_a_submit_from_a_removed_folder_ends_in_a_message(tmp_path):
+    (gone := tmp_path / "gone").mkdir()
+    command = ["sh", "-c", 'rmdir "$PWD" && exec "$@"', "sh", *MRCTL, "submit", "--local"]
+    ended = subprocess.run([*command, "job.py", "in", "out"], cwd=gone, capture_output=True)
+    assert ended.stderr.startswith(b"Error: "), ended.stderr
 
 
 def test_tasks_inherit_neither_threads_nor_grpc_nor_a_hash_seed(tmp_path, monkeypatch):
