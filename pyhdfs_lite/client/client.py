@@ -300,7 +300,7 @@ class Client:
 
         `files` maps each name in the target, such as `_bad/m-0`, to the path to move there, usually
         under `paths.STAGING`. The target must pass `check_target`. A repeat of a `commit_id` that
-        succeeded does nothing.
+        succeeded does nothing, until an hour after its folder is erased.
         """
         staged = [pb.StagedFile(path=self.absolute(p), name=name) for name, p in files.items()]
         publish = pb.Publish(

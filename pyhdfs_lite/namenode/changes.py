@@ -234,7 +234,7 @@ class Change:
     def publish(self, request: pb.Publish) -> None:
         if not (request.commit_id or request.dry_run):
             raise errors.InvalidRequestError("Publishing needs a commit id.")
-        if self._db.one("SELECT 1 FROM commits WHERE id = ?", request.commit_id):
+        if self._tree.has_commit(request.commit_id):
             return
         target = request.target
         if existing := self._tree.find(target):

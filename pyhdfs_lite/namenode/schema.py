@@ -32,7 +32,7 @@ TABLES = {
     # `inode` is that of an append. `in_doubt`: it may have finished in a history that was lost.
     "uploads": """prefix BYTEA, id BIGINT PRIMARY KEY, inode BIGINT UNIQUE, block_size BIGINT,
         replication BIGINT, in_doubt BIGINT""",
-    # A job's commit is on record for as long as its output folder exists.
+    # A job's commit is here for as long as its output folder exists, and then among the replies.
     "commits": "id TEXT PRIMARY KEY, inode BIGINT UNIQUE",
     "datanodes": "id TEXT PRIMARY KEY, name TEXT, rack TEXT, leaving BIGINT",
 }

@@ -153,9 +153,21 @@ class Tree:
                 blocks += self._erase_where("parent = ? AND name <= ?", *doomed, last)
             if count < room:
                 self.db.run("DELETE FROM doomed WHERE id = ?", *doomed)
-                self.db.run("DELETE FROM commits WHERE inode = ?", *doomed)
+                self._retire_commit(*doomed)
             room -= count + _ENTRIES_PER_FOLDER
         return blocks
+
+    def has_commit(self, commit_id: str) -> bool:
+        query = """SELECT 1 FROM commits WHERE id = ?
+            UNION SELECT 1 FROM replies WHERE request_id = ?"""
+        return bool(self.db.one(query, commit_id, commit_id.encode()))
+
+    def _retire_commit(self, folder: int) -> None:
+        """Its coordinator may have crashed before it heard, and must not publish a second time."""
+        if commit := self.db.one("SELECT id FROM commits WHERE inode = ?", folder):
+            self.db.run("DELETE FROM commits WHERE inode = ?", folder)
+            insert = "INSERT INTO replies VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+            self.db.run(insert, commit[0].encode(), self.ledger.age_ms, b"")
 
     def _erase_where(self, condition: str, *values: object) -> list[bytes]:
         chosen = f"SELECT id FROM inodes WHERE {condition}"

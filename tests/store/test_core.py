@@ -217,11 +217,20 @@ def test_heartbeats_slow_down_only_while_there_is_nothing_to_do(cluster):
     assert cluster.beat("b").heartbeat_s == 1
 
 
-def test_a_commit_is_on_record_until_its_output_is_erased(cluster):
+def test_a_commit_is_on_record_until_an_hour_after_its_output_is_erased(cluster):
+    def repeat_does_nothing():
+        cluster.change(publish=publish)
+        return not cluster.core.tree().find("/out")
+
     publish = pb.Publish(commit_id="job", target="/out")
     cluster.change(publish=publish)
     cluster.change(delete=pb.Delete(path="/out", recursive=True))
-    cluster.change(publish=publish)
-    assert not cluster.core.tree().find("/out")
+    assert repeat_does_nothing()
     cluster.change(empty_trash=pb.Empty())
-    assert not cluster.db.run("SELECT * FROM commits")
+    cluster.restart("abcde")
+    cluster.core.tick(3500)
+    cluster.change(empty_trash=pb.Empty())
+    assert repeat_does_nothing()
+    cluster.core.tick(500)
+    cluster.change(empty_trash=pb.Empty())
+    assert not cluster.db.run("SELECT 1 FROM commits UNION SELECT 1 FROM replies")
