@@ -127,13 +127,17 @@ def update(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     return settings.save(**merged)
 
 
-def leave(settings: Settings, target: Addresses | None = None) -> Path | None:
-    """Get ready to use another cluster. Returns a connection file for the present one, if any."""
+def check_may_leave(settings: Settings) -> None:
     if is_server(settings):
         raise SettingsError(
             f"{settings.home} holds the settings of a cluster's servers, made by `mrctl init`. "
             "To use another cluster from here, set MRCLUSTER_HOME to another folder."
         )
+
+
+def leave(settings: Settings, target: Addresses | None = None) -> Path | None:
+    """Get ready to use another cluster. Returns a connection file for the present one, if any."""
+    check_may_leave(settings)
     known = settings.store.namenodes and (settings.credentials_dir / "token").exists()
     if is_local(settings) or not known or (target and target.namenodes == settings.store.namenodes):
         return None

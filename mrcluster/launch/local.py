@@ -71,6 +71,7 @@ class LocalCluster:
         with self._locked():
             before = Settings.load(self.home)
             options.validate(before)
+            connection.check_may_leave(before)
             if not ((folder := self.home / connection.LOCAL_CREDENTIALS) / "token").exists():
                 Credentials.generate().save(folder)
             known = self.members()

@@ -122,7 +122,9 @@ def test_init_again_keeps_the_credentials_and_a_servers_home_is_never_taken_over
     assert saved["store"] == {"namenodes": ["localhost:8020"], "replication": 2}
     assert saved["engine"] == {"coordinators": ["localhost:7000"]}
     assert saved["jobs"] == {"mapreduce.map.memory.mb": "900"}
+    files = set(tmp_path.rglob("token"))
     assert "MRCLUSTER_HOME" in shell.mrctl("up", code=2).stderr
+    assert set(tmp_path.rglob("token")) == files
     assert "--new-credentials" in shell.mrctl("init", "--web", "127.0.0.1", code=2).stderr
     assert "HOST:PORT" in shell.mrctl("init", "hdfs://localhost/", code=2).stderr
     assert token(shell) == first
