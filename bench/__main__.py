@@ -90,8 +90,8 @@ def main(
 
     Exits with 1 if a run failed or gave a wrong output.
     """
-    if not names and not (json_path and page_path):
-        raise click.UsageError("Name a workload or `all`, or give both --json and --page.")
+    if not names and not (json_path and json_path.exists() and page_path):
+        raise click.UsageError("Name a workload or `all`, or give --page and an existing --json.")
     if "all" in names and scale == 1 and not (options["only"] or options["peers"]):
         page_path = page_path or ROOT.parent / "docs" / "performance.md"
     results = Results.load(json_path) if json_path and json_path.exists() else Results.new(scale)
