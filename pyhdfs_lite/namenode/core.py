@@ -216,6 +216,8 @@ class Core:
             self._busy_s = self.map.now_s
         self.repair.step()
         orders = heartbeats.orders(self.map, self.repair, node, self._rng)
+        if self.map.starting or self.behind:  # A newer namespace may need what this one erased.
+            orders.ClearField("delete")
         orders.cluster_id, orders.heartbeat_s = self.ledger.cluster_id, self._pace_s()
         return orders
 

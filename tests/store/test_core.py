@@ -8,6 +8,7 @@ import pytest
 from pyhdfs_lite import errors
 from pyhdfs_lite.namenode import queries, tree
 from pyhdfs_lite.namenode.core import Core
+from pyhdfs_lite.paths import STAGING
 from pyhdfs_lite.proto import namenode_pb2 as pb
 from pyhdfs_lite.settings import StoreSettings
 from pyhdfs_lite.sql import Database
@@ -234,3 +235,21 @@ def test_a_commit_is_on_record_until_an_hour_after_its_output_is_erased(cluster)
     cluster.core.tick(500)
     cluster.change(empty_trash=pb.Empty())
     assert not cluster.db.run("SELECT 1 FROM commits UNION SELECT 1 FROM replies")
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_what_is_erased_during_a_start_is_kept_if_the_database_proves_older(cluster, is_older):
+    """The coordinator clears out staging as it starts. A newer namespace has it as an output."""
+    cluster.change(make_folders=pb.MakeFolders(paths=[f"{STAGING}/job"]))
+    key = cluster.write(f"{STAGING}/job/part", "abc")
+    ledger = cluster.core.ledger
+    snapshot = pb.SnapshotInfo(era=ledger.era, version=ledger.version + is_older)
+    cluster.restart("")
+    cluster.change(delete=pb.Delete(path=f"{STAGING}/job", recursive=True))
+    cluster.beat("a")
+    assert not cluster.beat("a", stored=key).delete
+    for name in "bcde" * 2:
+        cluster.beat(name, snapshot=snapshot)
+    assert cluster.beat("a").delete == ([] if is_older else [key])
+    cluster.core.purge_unknown()
+    assert cluster.beat("a").delete == [key]
