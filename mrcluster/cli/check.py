@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -13,6 +14,7 @@ import click
 from mrcluster.cli.following import say, site_for_a_job, site_option
 from mrcluster.cli.submit import named_inputs
 from mrcluster.client.inputs import find_inputs
+from mrcluster.client.loading import use_requirements
 from mrcluster.client.submission import Options
 from mrcluster.client.wording import count
 from mrcluster.columns.column import shorten
@@ -37,6 +39,8 @@ _SHOWN = 8
 @click.option("-D", "defines", metavar="KEY=VALUE", multiple=True, help="As for submit.")
 @click.option("--file", "files", metavar="FILE", multiple=True, help="As for submit.")
 @click.option("--archive", "archives", metavar="FILE", multiple=True, help="As for submit.")
+@click.option("--requirements", metavar="FILE", help="As for submit.")
+@click.option("--max-bad-records", type=click.IntRange(0), metavar="N", help="As for submit.")
 @click.option("--encoding", metavar="NAME", help="As for submit.")
 @click.option("--recursive", is_flag=True, default=None, help="As for submit.")
 @site_option
@@ -53,6 +57,10 @@ def command(
     """
     options = Options(settings=parse_defines(defines), **flags)
     with site_for_a_job(local) as site, open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
+        if options.requirements:
+            from mrcluster.worker.requirements import read_requirements
+
+            use_requirements(site, read_requirements(Path(options.requirements)))
         job = load_job(target)
         params = merged_settings(job, options.all_settings(), site.job_defaults)
         found = find_inputs(site, named_inputs(job, paths), job.sources, JobSettings.parse(params))
@@ -67,21 +75,29 @@ def command(
         sample = checking.sample(work, found, records)
         if not sample:
             raise MRClusterError("The input has no records to check the job with.")
-        fixed = os.path.abspath(target)
+        load = partial(load_job, os.path.abspath(target))
         with among_side_files(job, flags["files"], flags["archives"]):
-            finding = checking.check(lambda: load_job(fixed), sample, params)
+            finding = checking.check(load, sample, params)
+            starved = finding is None and checking.starves_a_combiner(load, sample, params)
     if finding is None:
         say(
             f"On {count(len(sample), 'record')}, the answer is the same with any split, number "
             "of reducers and number of combiner passes that was tried."
         )
+        if starved:
+            say(
+                "But keys hardly repeat in them, so the combiner was tried on copies of a record, "
+                "which hide a fault such as a mean of means. Give a larger --records N."
+            )
         return
     click.echo("\n".join(_report(finding)))
     sys.exit(1)
 
 
 def _report(finding: checking.Finding) -> list[str]:
-    lines = [f"The answer depends on {finding.trial.depends_on}.", "", "From these records:"]
+    has_copies = len(set(map(id, finding.records))) < len(finding.records)
+    heading = f"From these records{', repeated to make a key come again' * has_copies}:"
+    lines = [f"The answer depends on {finding.trial.depends_on}.", "", heading]
     lines += _listed([f"{r.file}:{r.line}: {shorten(r.value)}" for r in finding.records])
     answers = [
         [answer] if isinstance(answer, str) else [f"{shorten(k)}\t{shorten(v)}" for k, v in answer]

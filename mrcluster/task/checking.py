@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 from mrcluster.api.job import Job
+from mrcluster.api.step import Step
 from mrcluster.columns import keys as key_codec
 from mrcluster.formats.base import BadRecord
 from mrcluster.job.errors import JobFailedError
+from mrcluster.job.settings import NAMES, JobSettings
 from mrcluster.proto.task_pb2 import Failure, InputFile
 from mrcluster.task import in_memory
 from mrcluster.task.assignment import Assignment
@@ -21,6 +23,8 @@ from mrcluster.task.in_memory import Pair, Record, Shape
 
 SAMPLED_FILES = 20
 _SHRINKING_RUNS = 200
+_REPEATED_RECORDS = 200
+_COPIES = 3  # The fewest that a combiner can meet in unequal parts.
 BASE = Shape(splits=1, reducers=1, combiner_passes=0)
 _STATE = (
     "The mapper keeps state from one record to the next, but each task sees only its own split. "
@@ -94,13 +98,43 @@ def check(
     load: Callable[[], Job], records: Sequence[Record], params: Mapping[str, str]
 ) -> Finding | None:
     """`load` gives a fresh copy of the job, as each task has. A job that simply fails, raises."""
+    in_memory.run(load, records, params, BASE)
+    if finding := _first_difference(load, records, params):
+        return finding
+    # Combiners and remembered keys go wrong only where a key comes again, as few may in a sample.
+    budget = str(len(records) * _COPIES if JobSettings.parse(params).max_bad_records else 0)
+    return _first_difference(load, _repeated(records), {**params, NAMES["max_bad_records"]: budget})
 
+
+def starves_a_combiner(
+    load: Callable[[], Job], records: Sequence[Record], params: Mapping[str, str]
+) -> bool:
+    """Copies of one record can't stand in for different values: their mean of means is right."""
+    starved: list[bool] = []
+
+    def note(step: Step, most_values: int) -> None:
+        starved.append(step.combiner is not None and most_values < _COPIES)
+
+    in_memory.run(load, records, params, BASE, note)
+    return any(starved)
+
+
+def _repeated(records: Sequence[Record]) -> list[Record]:
+    """Some records of each source, several times over."""
+    repeated = []
+    for _, group in groupby(records, lambda record: record.source):
+        own = list(group)
+        repeated += own[:: -(-len(own) // _REPEATED_RECORDS)] * _COPIES
+    return repeated
+
+
+def _first_difference(
+    load: Callable[[], Job], records: Sequence[Record], params: Mapping[str, str]
+) -> Finding | None:
     def answer(some: Sequence[Record], shape: Shape) -> list[Pair] | str:
         try:
             outputs = in_memory.run(load, some, params, shape)
         except JobFailedError as error:
-            if shape == BASE and some is records:
-                raise
             return str(error)
         pairs = [((name, k) if name else k, v) for name, each in outputs.items() for k, v in each]
         return sorted(pairs, key=lambda pair: (key_codec.encode_one(pair[0]), _rough(pair[1])))

@@ -15,6 +15,7 @@ import numpy as np
 
 from mrcluster.api.context import TaskState
 from mrcluster.api.job import Job
+from mrcluster.api.step import Step
 from mrcluster.columns import column as col
 from mrcluster.columns.groups import Groups
 from mrcluster.formats.base import Records
@@ -85,9 +86,16 @@ def among_side_files(
 
 
 def run(
-    load: Callable[[], Job], records: Sequence[Record], params: Mapping[str, str], shape: Shape
+    load: Callable[[], Job],
+    records: Sequence[Record],
+    params: Mapping[str, str],
+    shape: Shape,
+    after_step: Callable[[Step, int], object] = lambda *_: None,
 ) -> dict[str, list[Pair]]:
-    """The pairs of each named output, and under "" the main one. `load` is called for each task."""
+    """The pairs of each named output, and under "" the main one.
+
+    `load` is called for each task, and `after_step` with the most values that a reducer call got.
+    """
     job = load()
     outputs: dict[str, list[Pair]] = {name: [] for name in ("", *job.outputs)}
     skipped: set[tuple[int, int]] = set()
@@ -97,7 +105,9 @@ def run(
                 outputs[""] = []
                 last = index == len(job.steps) - 1
                 written = outputs if last else {"": outputs[""]}
-                _StepRun(load, index, params, shape, written, skipped).run(records)
+                step_run = _StepRun(load, index, params, shape, written, skipped)
+                step_run.run(records)
+                after_step(job.steps[index], step_run.most_values)
                 name = f"the output of step {index + 1}"
                 records = [Record(*pair, name, line) for line, pair in enumerate(outputs[""], 1)]
     except TaskFailure as ended:
@@ -127,6 +137,7 @@ class _StepRun:
         self._reducers = reducer_count(job, self._step, self._settings, shape.reducers)
         self._skipped = skipped
         self.may_skip = self._settings.max_bad_records > 0
+        self.most_values = 0
 
     def run(self, records: Sequence[Record]) -> None:
         self._records = records
@@ -167,6 +178,7 @@ class _StepRun:
                 code, self._state(number), self._main(job), self._named, step.group_key
             )
             reducing.run(merge([iter([groups]) for groups in partition]))
+            self.most_values = max([self.most_values, *(n for n, _ in reducing.tally.largest)])
 
     def _main(self, job: Job) -> Sink:
         step = job.steps[self._index]

@@ -54,11 +54,11 @@ job = Job(steps=[first, Step(lambda city, pair: [(city, pair.total / pair.count)
 """
 
 
-def check(folder, code=None, job="job.py"):
+def check(folder, code=None, job="job.py", options=()):
     (folder / "job.py").write_text(PRELUDE + (code or ""))
     cities = ["Oslo", "Lima", "Pune"]
     (folder / "in").write_text("".join(f"{cities[n % 3]} {n * n % 31 / 10}\n" for n in range(300)))
-    command = [sys.executable, "-m", "mrcluster", "check", job, "in", "--local"]
+    command = [sys.executable, "-m", "mrcluster", "check", job, "in", "--local", *options]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
@@ -84,7 +84,7 @@ def test_a_fault_is_shown_with_a_small_example(tmp_path, code, cause):
 def test_a_sound_job_passes(tmp_path, job):
     done = check(tmp_path, SOUND, job)
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
-    assert "300 records" in done.stderr
+    assert "300 records" in done.stderr and "--records" not in done.stderr
 
 
 def test_a_job_that_fails_shows_its_record(tmp_path):
@@ -102,3 +102,30 @@ job = Job(lambda _, line: [(None, Box(line))], reducer=reducers.Identity)
 """
     done = check(tmp_path, source)
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+EACH_KEY_ONCE = """
+def own_key(offset, line):
+    yield offset, 1
+def count(key, values):
+    yield key, sum(1 for _ in values)
+def add(key, values):
+    yield key, sum(values)
+"""
+
+
+def test_a_combiner_is_tried_though_no_key_repeats(tmp_path):
+    done = check(tmp_path, f"{EACH_KEY_ONCE}job = Job(own_key, count, count)")
+    assert done.stdout.startswith("The answer depends on how often the combiner runs."), done.stderr
+    assert "repeated" in done.stdout and done.stdout.count("    in:") == 2
+
+
+def test_a_pass_admits_that_no_key_repeated(tmp_path):
+    done = check(tmp_path, f"{EACH_KEY_ONCE}job = Job(own_key, add, add)")
+    assert done.returncode == 0 and "larger --records" in done.stderr
+
+
+def test_bad_records_are_skipped_as_by_submit(tmp_path):
+    source = f"{EACH_KEY_ONCE}job = Job(lambda at, _: [(at, at // at)], count, count)"
+    done = check(tmp_path, source, options=["--max-bad-records", "1"])
+    assert done.stdout.startswith("The answer depends on how often the combiner runs."), done.stderr
