@@ -33,8 +33,8 @@ def cluster_settings(function: Callable[..., None]) -> Callable[..., None]:
         **others: Any,
     ) -> None:
         named = {
-            "dfs.blocksize": block_size,
-            "dfs.replication": replication,
+            "store.block_size": block_size,
+            "store.replication": replication,
             "store.database": database,
         }
         given = {key: value for key, value in named.items() if value is not None}

@@ -143,14 +143,20 @@ def _codec_name(codec: str) -> str:
     return {"bzip2": "bz2", "zstandard": "zstd", "gz": "gzip", "zst": "zstd"}.get(name, name)
 
 
+def is_parameter(key: str) -> bool:
+    """Whether a key is the job's own, and means nothing to us or to Hadoop."""
+    return key not in _FIELDS and not key.lower().startswith(_RESERVED)
+
+
 def normalise(settings: Mapping[str, Any]) -> dict[str, str]:
     """Give each setting its one name and a text value. Refuse what we would silently ignore."""
+    texts = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in settings.items()}
+    JobSettings.parse(texts)  # Before the renaming, so that an error has the name that was given.
     result = {}
-    for key, value in settings.items():
+    for key, text in texts.items():
         if key in _FIELDS:
             key = NAMES[_FIELDS[key]]
-        elif key.lower().startswith(_RESERVED) and not any(fnmatchcase(key, p) for p in _HARMLESS):
+        elif not is_parameter(key) and not any(fnmatchcase(key, p) for p in _HARMLESS):
             raise SettingError(str(unknown_key(key, _FIELDS)))
-        result[key] = str(value).lower() if isinstance(value, bool) else str(value)
-    JobSettings.parse(result)
+        result[key] = text
     return result

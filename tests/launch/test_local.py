@@ -169,7 +169,7 @@ def test_cluster_traffic_ignores_a_proxy(tmp_path):
     ("arguments", "expected"),
     [
         (["--block-size", "lots"], "64M"),
-        (["--replication", "0"], "dfs.replication"),
+        (["--replication", "0"], "store.replication"),
         (["--nodes", "0"], "--nodes"),
         (["-D", "store.dead=3"], "store.dead_s"),
         (["-D", "dfs.replicaton=2"], "dfs.replication"),
