@@ -28,6 +28,7 @@ from mrcluster.client.site import Site
 from mrcluster.client.submission import Options, start
 from mrcluster.client.trees import LocalTree
 from mrcluster.job.loading import Loaded
+from mrcluster.job.settings import MAX_REDUCERS
 from pyhdfs_lite.settings import parse_defines
 
 _PATHS_HELP = """
@@ -37,7 +38,12 @@ a new folder. With a cluster set up, plain paths are in the store, and those tha
 """
 _OPTIONS: list[Callable[[Any], Any]] = [
     click.argument("paths", metavar="INPUT... OUTPUT", nargs=-1),
-    click.option("--reducers", type=click.IntRange(0), metavar="N", help="How many output parts."),
+    click.option(
+        "--reducers",
+        type=click.IntRange(0, MAX_REDUCERS),
+        metavar="N",
+        help="How many output parts.",
+    ),
     click.option(
         "-D", "defines", metavar="KEY=VALUE", multiple=True, help="A setting or a parameter."
     ),
@@ -120,6 +126,8 @@ def _submit(
         # What the job's file prints as it loads is not this command's data.
         with redirect_stdout(sys.stderr):
             job, arguments, settings = get_job(site, given)
+        if _split_source(job, paths[-1])[0]:
+            raise click.UsageError(f"{paths[-1]} is an input. Add the output folder after it.")
         options = Options(settings=settings, arguments=arguments, **flags)
         try:
             run_job(site, job, named_inputs(job, paths[:-1]), paths[-1], options, detach, as_json)

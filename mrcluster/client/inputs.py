@@ -44,8 +44,15 @@ def _by_source(inputs: Inputs, sources: Collection[str]) -> dict[str, list[FileP
     if not sources and set(named) != {""}:
         raise SettingError("This job has no named sources. Give it a path, or a list of paths.")
     if sources and set(named) != set(sources):
+        faults = [f"{name} is missing" for name in sources if name not in named]
+        faults += [
+            f"{name} is unknown" if name else "a path has none of the names"
+            for name in named
+            if name not in sources
+        ]
         raise SettingError(
-            f"This job's inputs are named. Give {' '.join(f'{name}=PATH' for name in sources)}, "
+            f"This job's inputs are named, and {', '.join(faults)}. "
+            f"Give {' '.join(f'{name}=PATH' for name in sources)}, "
             "or from Python a dict with those keys."
         )
     return {

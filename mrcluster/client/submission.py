@@ -44,7 +44,7 @@ class Options:
 
     def all_settings(self) -> dict[str, str]:
         flags = {name: getattr(self, name, None) for name in NAMES}
-        chosen = {NAMES[name]: value for name, value in flags.items() if value is not None}
+        chosen = {f"jobs.{name}": value for name, value in flags.items() if value is not None}
         return normalise(self.settings) | normalise(chosen)
 
 
@@ -63,7 +63,7 @@ def start(
         except UnicodeEncodeError:
             raise SettingError(f"{text!a} is not valid UTF-8. Write it in UTF-8.") from None
     for key in sorted(options.settings.keys() & NAMES.keys() - {"name"}):
-        notify(f"{key} is passed to the job as a parameter. The setting is {NAMES[key]}.")
+        notify(f"{key} is passed to the job as a parameter. The setting is jobs.{key}.")
     side_files, archives = _texts(options.files), _texts(options.archives)
     packed = package(job, options.all_settings(), side_files, archives, site.job_defaults)
     packed.spec.arguments.extend(options.arguments)

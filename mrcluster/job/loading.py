@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,7 +45,7 @@ def load_with(target: str, arguments: Sequence[str], defines: Mapping[str, str])
     path = Path(file).resolve()
     before = set(sys.modules)
     stand_in()
-    with _explained(file):
+    with _explained(file, path):
         module = importing.import_file(path)
     found, name = _choose(module, file, name)
     if isinstance(found, Job):
@@ -59,7 +60,7 @@ def load_with(target: str, arguments: Sequence[str], defines: Mapping[str, str])
 
         own, defines = split_properties(defines)
         arguments = [*(f"--jobconf={key}={value}" for key, value in own.items()), *arguments]
-        with _explained(file, may_exit=True):
+        with _explained(file, path, may_exit=True):
             job = build(found, name, path, list(arguments))
         name = ""  # The file holds no such job, so it travels as a pickle.
     job.origin = importing.Origin(path, name, frozenset(sys.modules.keys() - before))
@@ -67,13 +68,15 @@ def load_with(target: str, arguments: Sequence[str], defines: Mapping[str, str])
 
 
 @contextmanager
-def _explained(shown: str, may_exit: bool = False) -> Iterator[None]:
+def _explained(shown: str, path: Path, may_exit: bool = False) -> Iterator[None]:
     """`may_exit` is for a job's own `--help`."""
     try:
         yield
     except MRClusterError as error:
         kind = SettingError if may_exit and isinstance(error, SettingError) else JobDefinitionError
-        raise kind(f"{shown}: {error}") from None
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        raise kind(f"{shown}:{lines[-1]}: {error}" if lines else f"{shown}: {error}") from None
     except (Exception, SystemExit) as error:
         if may_exit and isinstance(error, SystemExit):
             raise

@@ -88,7 +88,7 @@ def test_a_forgotten_output_is_not_answered_with_overwrite():
 def test_slips_that_would_pass_in_silence_get_a_line():
     write({"mute.py": "from mrcluster import Job\njob = Job(mapper=lambda k, v: [])"})
     told = mrctl("submit", "mute.py", "input", "out", "-D", "reducers=2").stderr
-    assert "wrote none" in told and "The setting is mapreduce.job.reduces" in told
+    assert "wrote none" in told and "The setting is jobs.reducers" in told
     assert "wrote none" not in mrctl("submit", WORDCOUNT, "input", "other").stderr
 
 
@@ -138,6 +138,24 @@ def test_named_sources_side_files_and_parameters():
     submitted("job.py", "b=y=z", "a=x", "out", "-D", "tag=L", "--file", "side/label.txt")
     assert parts("out") == "k\tL\nk\tR\n"
     assert "a=PATH b=PATH" in refused("submit", "job.py", "x", "out2", code=2)
+    assert "b is missing" in refused("submit", "job.py", "a=x", "out2", code=2)
+    assert "Add the output" in refused("submit", "job.py", "a=x", "b=x", "b=y=z", code=2)
+
+
+@pytest.mark.parametrize("given", ["-D jobs.map_memory_mb=64", "--reducers=10001"])
+def test_a_bad_value_is_refused_under_the_name_that_was_typed(given):
+    told = refused("submit", WORDCOUNT, "input", "out", *given.split(), code=2)
+    assert given.split()[-1].partition("=")[0] in told and "mapreduce" not in told
+
+
+def test_a_job_that_cannot_be_defined_is_named_by_its_line():
+    job = """\
+        from mrcluster import Job, reducers
+        good = Job(reducer=reducers.Count)
+        bad = Job(combiner=reducers.Sum, reducer=reducers.Count)
+    """
+    write({"job.py": job})
+    assert "job.py:3: reducers.Count" in refused("submit", "job.py:good", "input", "out")
 
 
 def test_a_bad_record_is_shown_or_skipped_within_a_budget():
