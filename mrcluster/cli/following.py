@@ -136,11 +136,16 @@ def profile_lines(attempts: Iterable[Attempt]) -> str:
     for attempt in attempts:
         if attempt.state == Attempt.SUCCEEDED:
             seconds.update(dict(attempt.result.seconds_by_line))
+    if not seconds:
+        return ""
+    from mrcluster.task.profiling import advice
+
     rows = [
         (duration(spent), f"{spent / seconds.total():.0%}", printable(line))
         for line, spent in seconds.most_common(PROFILED_LINES)
     ]
-    return f"Processor time, summed over tasks\n{columns(rows, '  ')}" if rows else ""
+    heading = "Time by line, with waiting, summed over tasks"
+    return f"{heading}\n{columns(rows, '  ')}\n{advice(seconds)}".rstrip()
 
 
 def summary(status: JobStatus) -> dict[str, Any]:

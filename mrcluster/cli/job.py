@@ -74,7 +74,10 @@ def _sections(handle: JobHandle, every: bool) -> Iterator[str]:
     yield _table("Time, summed over tasks", ("PHASE", "TIME", "SHARE"), times)
     yield following.profile_lines(attempts)
     keys = [(f"{each.values:,}", each.key) for each in status.largest_keys]
-    yield _table("Largest keys, as the reducers got them", ("VALUES", "KEY"), keys)
+    title = "Largest keys, by the values that reached a reducer"
+    if any(each.name == "COMBINE_INPUT_RECORDS" and each.value for each in status.counters):
+        title += " (after combining, so one value may stand for many records)"
+    yield _table(title, ("VALUES", "KEY"), keys)
     yield following.counter_lines(status)
 
 

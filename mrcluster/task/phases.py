@@ -11,6 +11,8 @@ from mrcluster.proto.task_pb2 import TaskResult
 from mrcluster.task.faults import engine_work
 
 T = TypeVar("T")
+open_phases: list[str] = []
+"""Innermost last. A process runs one task at a time."""
 
 
 @contextmanager
@@ -18,7 +20,11 @@ def phase(result: TaskResult, name: str) -> Iterator[None]:
     """Adds the time spent within, less that of the phases nested in it."""
     seconds = result.seconds_by_phase
     start_s = time.perf_counter() - sum(seconds.values())
-    yield
+    open_phases.append(name)
+    try:
+        yield
+    finally:
+        open_phases.pop()
     seconds[name] += time.perf_counter() - sum(seconds.values()) - start_s
 
 

@@ -36,7 +36,14 @@ def test_a_finished_job_can_be_looked_at(anywhere):
     listing = mrctl("jobs").stdout.splitlines()[1]
     assert listing.startswith(job_id) and "SUCCEEDED" in listing and r"a\x1b[2Jb" in listing
     shown = mrctl("job", job_id.rpartition("_")[2]).stdout
-    for told in (job_id, "_m_000000_0", "Largest keys", "Time, summed", "MAP_INPUT_RECORDS"):
+    for told in (
+        job_id,
+        "_m_000000_0",
+        "Largest keys",
+        "after combining",
+        "Time, summed",
+        "MAP_INPUT_RECORDS",
+    ):
         assert told in shown
     attempts = json.loads(mrctl("job", job_id, "--json").stdout)["attempts"]
     assert [each["kind"] for each in attempts] == ["PLAN", "MAP", "REDUCE"]
