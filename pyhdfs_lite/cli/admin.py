@@ -123,13 +123,31 @@ def balance(shell: Shell, threshold: float) -> None:
     for round_, _ in enumerate(shell.client.admin.balance(threshold)):
         if round_ == 0:
             shell.say("Moving replicas. Ctrl-C is safe.")
-    shares = [
-        100 * node.used_bytes / max(node.used_bytes + node.free_bytes, 1)
+    nodes = [
+        node
         for node in shell.client.admin.report().datanodes
         if node.state == "live" and node.service == "in service"
     ]
-    least, most = min(shares, default=0), max(shares, default=0)
-    shell.say(f"Nothing more to move. The datanodes are {least:.1f}% to {most:.1f}% full.")
+    least, most = (
+        min(map(_percent_full, nodes), default=0),
+        max(map(_percent_full, nodes), default=0),
+    )
+    mean = _percent_full(*nodes)
+    shell.say(f"Nothing more to move. The datanodes are {least:.3g}% to {most:.3g}% full.")
+    if max(most - mean, mean - least) > threshold:
+        shell.say(
+            f"That is more than {threshold:g} points from the mean (--threshold), but no replica "
+            "can move now to bring them closer."
+        )
+        return
+    shell.say(f"All are within {threshold:g} points of the mean (--threshold).")
+    if least < mean / 2 and threshold > mean / 5:
+        shell.say(f"To fill the emptiest all the same, give --threshold {mean / 10:.1g}")
+
+
+def _percent_full(*nodes: pb.DatanodeReport) -> float:
+    used_bytes = sum(node.used_bytes for node in nodes)
+    return 100 * used_bytes / max(used_bytes + sum(node.free_bytes for node in nodes), 1)
 
 
 @command

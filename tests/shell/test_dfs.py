@@ -374,6 +374,19 @@ def test_bash_completes_commands_and_paths(client, root, tmp_path):
 
 
 @slow
+def test_balance_says_which_threshold_fills_an_empty_node(make_mr_cluster, here):
+    settings = {"store.heartbeat_s": 0.1, "store.capacity": "100M"}
+    own = make_mr_cluster(nodes=2, replication=1, block_size="128K", settings=settings)
+    own.stop("datanode", "node2")
+    dfs("put", "-", "/f", stdin=bytes(512 << 10))
+    own.start("datanode", "node2")
+    eventually(lambda: own.client.admin.report().datanodes[0].used_bytes >= 512 << 10)
+    told = dfs("admin", "balance").err
+    assert "within 10 points" in told and "Moving" not in told
+    assert "Moving" in dfs("admin", "balance", *told.split()[-2:]).err
+
+
+@slow
 def test_an_operators_day(make_mr_cluster, here):
     own = make_mr_cluster(nodes=3, replication=2, settings={"store.heartbeat_s": 0.1})
 
