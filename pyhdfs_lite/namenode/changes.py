@@ -63,6 +63,7 @@ class Change:
                     f"An owner or a group is limited to {paths.MAX_NAME_BYTES} bytes of "
                     "printable text."
                 )
+        _checked_mode(request.mode)
         for field, value in request.ListFields():
             if field.name in ("modified_ms", "mode", "owner", "group"):
                 column = "owner_group" if field.name == "group" else field.name
@@ -217,7 +218,7 @@ class Change:
             block_size=block_size,
             replication=copies,
             modified_ms=file.modified_ms if file.HasField("modified_ms") else self._tree.now_ms,
-            mode=file.mode if file.HasField("mode") else 0o644,
+            mode=_checked_mode(file.mode) if file.HasField("mode") else 0o644,
         )
 
     def _grow(self, path: str, inode_id: int, size: int) -> Inode:
@@ -293,3 +294,9 @@ class Change:
         node_id, leaving = known[request.node], not request.cancel
         self._db.run("UPDATE datanodes SET leaving = ? WHERE id = ?", int(leaving), node_id)
         self.effects.append(partial(self._blocks.set_leaving, node_id, leaving))
+
+
+def _checked_mode(mode: int) -> int:
+    if mode > 0o7777:
+        raise errors.InvalidRequestError(f"A mode must be from 0 to 7777 in octal, not {mode:o}.")
+    return mode

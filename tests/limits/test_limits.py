@@ -95,6 +95,12 @@ def owner_bytes(fs, size):
     fs.client.set_attributes("/owned", owner="o" * size)
 
 
+@limit(STORE, "7777", 0o7777, 0o10000, "0 to 7777")
+def mode(fs, bits):
+    write(fs, "/marked")
+    fs.client.set_attributes("/marked", mode=bits)
+
+
 @limit(STORE, "256 levels", 255, 256, "256 levels")
 def levels_of_an_output(fs, levels):
     fs.client.check_target("/o" * levels)
