@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mrcluster.columns.column import Integers, from_offsets, to_offsets
+from mrcluster.columns.buffers import from_offsets, to_offsets
+from mrcluster.columns.column import Integers
 from mrcluster.columns.sorting import Numbers, sort_with_rows
 
 _STIR = np.uint64(0xBF58476D1CE4E5B9)

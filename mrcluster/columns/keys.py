@@ -28,8 +28,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
+from mrcluster.columns import buffers, texts
 from mrcluster.columns import column as col
-from mrcluster.columns import texts
 from mrcluster.columns.column import EmitError, Integers
 from mrcluster.columns.sorting import Words
 
@@ -45,7 +45,7 @@ _PLAIN = frozenset(col.ARROW_TYPES.values())
 
 def from_objects(keys: Sequence[Any]) -> pa.Array:
     """Checks the keys. A subclass of str becomes str, whatever other keys are beside it."""
-    if (text := col.from_text(keys)) is not None:
+    if (text := buffers.from_text(keys)) is not None:
         return text
     if (integers := col.from_small_integers(keys)) is not None:
         return integers
@@ -87,8 +87,8 @@ def encode(keys: pa.Array) -> pa.Array:
 
 def encode_fields(fields: Sequence[pa.Array], descending: bool) -> pa.Array:
     """Bytes that order rows by their first field, then their second, and so on."""
-    offsets, data = col.to_offsets(_join(chain.from_iterable(map(_elements, fields))))
-    return col.from_offsets(offsets, ~data if descending else data)
+    offsets, data = buffers.to_offsets(_join(chain.from_iterable(map(_elements, fields))))
+    return buffers.from_offsets(offsets, ~data if descending else data)
 
 
 def hash_partitions(encoded: pa.Array, partitions: int) -> Integers:
@@ -169,12 +169,12 @@ def _elements(keys: pa.Array) -> list[pa.Array | bytes]:
         return [pa.array(list(map(_element, col.to_objects(keys))), pa.binary())]
     if kind in (pa.string(), pa.binary()):
         body = keys.view(pa.binary())
-        if not col.to_offsets(body)[1].all():
+        if not buffers.to_offsets(body)[1].all():
             body = pc.replace_substring(body, b"\0", b"\0\xff")
         parts = [_TEXT if kind == pa.string() else _BYTES, body, b"\0\1"]
     else:
         rows = _date_rows(keys) if kind == pa.date32() else _number_rows(keys)
-        parts = [col.from_even_rows(rows)]
+        parts = [buffers.from_even_rows(rows)]
     return [pc.if_else(keys.is_null(), _NONE, _join(parts))] if keys.null_count else parts
 
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mrcluster.columns.column import Integers, take, to_offsets
+from mrcluster.columns.buffers import to_offsets
+from mrcluster.columns.column import Integers, take
 
 Numbers = NDArray[np.uint64]
 _MASKS = np.array([((1 << 8 * n) - 1) << 8 * (8 - n) for n in range(9)], np.uint64)

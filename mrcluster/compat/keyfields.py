@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrcluster.columns import buffers
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Integers
 from mrcluster.columns.keys import encode_fields
@@ -76,7 +77,7 @@ def parse(name: str, options: str) -> tuple[KeyField, ...]:
 
 def text_hashes(keys: pa.Array) -> Integers:
     """`Text.hashCode`, which the default partitioner uses."""
-    offsets, data = col.to_offsets(keys)
+    offsets, data = buffers.to_offsets(keys)
     return _hashes(offsets, data.view(np.int8), 1)
 
 
@@ -84,10 +85,10 @@ def field_hashes(keys: pa.Array, fields: tuple[KeyField, ...], separator: bytes)
     """What `KeyFieldBasedPartitioner` uses. Given no fields, that is `String.hashCode`."""
     if fields:
         chosen = join(*(field.of(keys, separator).fill_null(b"") for field in fields))
-        offsets, data = col.to_offsets(chosen)
+        offsets, data = buffers.to_offsets(chosen)
         return _hashes(offsets, data.view(np.int8), 0)
     strings = [key.decode(errors="replace").encode("utf-16-le") for key in col.to_objects(keys)]
-    offsets, data = col.to_offsets(pa.array(strings, pa.binary()))
+    offsets, data = buffers.to_offsets(pa.array(strings, pa.binary()))
     return _hashes(offsets // 2, data.view("<u2"), 0)
 
 

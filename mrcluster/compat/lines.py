@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcluster.columns import column as col
+from mrcluster.columns import buffers
 from mrcluster.columns.column import Column, Constant, Integers
 from mrcluster.columns.texts import ended, join, spans
 
@@ -20,7 +20,7 @@ def text(lines: pa.Array, repeats: Integers | None = None) -> memoryview:
     if repeats is None or repeats.max(initial=1) == 1:
         return ended([lines], b"\n", b"\n")
     repeated = pc.binary_repeat(join(lines, b"\n"), pa.array(np.ascontiguousarray(repeats)))
-    return col.to_offsets(repeated)[1].data
+    return buffers.to_offsets(repeated)[1].data
 
 
 def each(texts: Iterable[bytes]) -> Iterator[bytes]:
@@ -30,12 +30,12 @@ def each(texts: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def lengths(lines: pa.Array) -> Integers:
-    return np.diff(col.to_offsets(lines)[0]).astype(np.int64)
+    return np.diff(buffers.to_offsets(lines)[0]).astype(np.int64)
 
 
 def slices(lines: pa.Array, starts: Any, stops: Any) -> pa.Array:
     """`line[start:stop]` of each, where 0 <= start <= stop <= len(line)."""
-    offsets, data = col.to_offsets(lines)
+    offsets, data = buffers.to_offsets(lines)
     return spans(data, offsets[:-1] + starts, offsets[:-1] + stops)
 
 

@@ -16,6 +16,7 @@ from unicodedata import category
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrcluster.columns import buffers
 from mrcluster.columns import column as col
 
 NUMBERS = (int, float, Decimal)
@@ -98,7 +99,7 @@ class Spelling:
             return None
         if kind is datetime:
             return [datetime.fromisoformat(c) if c else None for c in col.to_objects(cells)]
-        offsets, data = col.to_offsets(cells)
+        offsets, data = buffers.to_offsets(cells)
         mark = (self.decimal or "") if kind in (float, Decimal) else ""
         if kind not in (*NUMBERS, date) or data.tobytes().translate(
             None, _SIMPLE[kind] + mark.encode()

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from mrcluster.columns import buffers
 from mrcluster.columns import column as col
 from mrcluster.columns.texts import changed, ended, holds_any, starts_with
 from mrcluster.formats import csv_cells, csv_layout, lines
@@ -93,7 +94,7 @@ class Table:
             fields.append(col.from_objects(field) if isinstance(field, list) else field)
             reasons |= {int(parsed[row]): f"Column {name}: {why}" for row, why in problems.items()}
         if places := csv_layout.misquoted(data, self.separator):
-            starts = col.to_offsets(rows.values)[0] + np.arange(len(rows) + 1)
+            starts = buffers.to_offsets(rows.values)[0] + np.arange(len(rows) + 1)
             reasons |= dict.fromkeys(
                 (np.searchsorted(starts, places, "right") - 1).tolist(),
                 "Text follows a closing quote. Either a quote was left open, or one within a "

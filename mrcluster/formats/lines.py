@@ -18,6 +18,7 @@ from typing import Any, BinaryIO, cast
 import numpy as np
 import pyarrow as pa
 
+from mrcluster.columns import buffers
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Integers
 from mrcluster.columns.texts import spans
@@ -107,7 +108,7 @@ class Block:
         if self.data.isascii():
             return True
         with suppress(pa.ArrowInvalid):
-            col.from_offsets(np.array([self.starts[0], self.stops[-1]]), self.data).cast(
+            buffers.from_offsets(np.array([self.starts[0], self.stops[-1]]), self.data).cast(
                 pa.string()
             )
             return True

@@ -18,9 +18,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrcluster.columns import buffers, texts
 from mrcluster.columns import column as col
 from mrcluster.columns import keys as key_codec
-from mrcluster.columns import texts
 from mrcluster.columns.column import Column, EmitError
 from mrcluster.columns.texts import holds_any, join
 
@@ -133,7 +133,7 @@ def cells(column: pa.Array | list[Any]) -> pa.Array:
 
 def _may_escape_surrogates(written: pa.Array) -> bool:
     """In a cell, a lone surrogate is not escaped: it is a byte, or an error."""
-    return b"\\ud" in col.to_offsets(written)[1].tobytes()
+    return b"\\ud" in buffers.to_offsets(written)[1].tobytes()
 
 
 def _object_cells(objects: list[Any]) -> pa.Array:
@@ -148,7 +148,7 @@ def _object_cells(objects: list[Any]) -> pa.Array:
     elif kinds == {datetime} or kinds <= {str, int, float, bool, Decimal}:
         with suppress(ValueError):  # `to_cell` says why.
             one: Any = datetime.isoformat if datetime in kinds else str
-            if (text := col.from_text(list(map(one, objects)))) is not None:
+            if (text := buffers.from_text(list(map(one, objects)))) is not None:
                 return cells(text)
     return pa.array([None if o is None else to_bytes(to_cell(o)) for o in objects], pa.binary())
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrcluster.columns import buffers
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column
 from mrcluster.columns.texts import spans
@@ -123,7 +124,7 @@ class KeyValue(_Lines):
 
     def _cut(self, block: lines.Block) -> Records:
         starts, stops, separator = block.starts, block.stops, self.separator.encode()
-        with_endings = col.from_offsets(np.append(starts, stops[-1]), block.data)
+        with_endings = buffers.from_offsets(np.append(starts, stops[-1]), block.data)
         cuts = starts + pc.find_substring(with_endings, separator).to_numpy()
         cuts = np.where((cuts < starts) | (cuts + len(separator) > stops), stops, cuts)
         values = spans(block.data, np.minimum(cuts + len(separator), stops), stops, str)

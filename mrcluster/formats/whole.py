@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mrcluster.columns import buffers
 from mrcluster.columns import column as col
 from mrcluster.formats.base import BadRecord, InputFormat, Part, Records
 from mrcluster.formats.lines import BLOCK_BYTES, TextInput, undecodable_reason
@@ -72,6 +73,6 @@ class FixedLength(InputFormat):
                 )
             edges = np.arange(0, len(data) + 1, self.length)
             starts = edges[:-1] + offset
-            values = col.from_offsets(edges, data)
+            values = buffers.from_offsets(edges, data)
             yield Records(starts // self.length, values, col.from_objects(starts.tolist()))
             offset += len(data)

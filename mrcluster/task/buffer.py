@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from mrcluster.api.context import TaskState
 from mrcluster.api.step import Step
+from mrcluster.columns import buffers
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column, Constant
 from mrcluster.columns.counting import ShortKeyCounter
@@ -82,7 +83,7 @@ class MapBuffer:
         self._shared = None
         if isinstance(values, Constant) and not (self._pairs or self._grouped):
             self._shared = values
-            if keys.type in col.STRINGS:
+            if keys.type in buffers.STRINGS:
                 self._counter = ShortKeyCounter(keys.type, self._room_bytes // 2)
 
     def _counted(self) -> list[Groups]:

@@ -71,7 +71,7 @@ def cramped(size_bytes):
         mock.patch("mrcluster.columns.frames.FRAME_BYTES", size_bytes),
         mock.patch("mrcluster.task.reducing._OBJECT_BYTES", size_bytes),
         mock.patch("mrcluster.task.reducing._COLUMN_BYTES", size_bytes),
-        mock.patch("mrcluster.columns.column._MANY_ROWS", 2),
+        mock.patch("mrcluster.columns.buffers._MANY_ROWS", 2),
         mock.patch("mrcluster.columns.sorting._FEW_TIES", 2),
         mock.patch("mrcluster.task.combining._MANY_KEYS", 2),
         mock.patch("mrcluster.task.collector._FIRST_ROWS", 2),

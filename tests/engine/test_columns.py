@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from mrcluster.columns import column, counting, sorting, texts
+from mrcluster.columns import buffers, column, counting, sorting, texts
 
 
 def strings(seed, count):
@@ -52,7 +52,7 @@ def test_short_keys_are_counted_and_long_ones_returned(stir, room_bytes):
 def test_rows_of_one_length_are_moved_and_joined_like_any(odd):
     rows = [number.to_bytes(3, "little") for number in range(600)] + odd
     array = pa.array([b"before", *rows]).slice(1)
-    assert (column.even_rows(array) is None) == bool(odd)
+    assert (buffers.even_rows(array) is None) == bool(odd)
     assert column.take(array, np.arange(len(rows))[::-1]).to_pylist() == rows[::-1]
     joined = texts.join(array, b"", b"\0", array, separator=b", ")
     assert joined.to_pylist() == [

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrcluster.columns import buffers
 from mrcluster.columns import column as col
 from mrcluster.columns.column import Column, Constant
 from mrcluster.columns.groups import Groups
@@ -119,7 +120,7 @@ def _quoted(items: list[Any]) -> pa.Array | None:
         return None
     if len(quoted) != len(items):
         return None
-    offsets, data = col.to_offsets(quoted)
+    offsets, data = buffers.to_offsets(quoted)
     special = (data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\"))
     if np.count_nonzero(special) == 2 * len(items):
         return quoted
@@ -173,5 +174,5 @@ def _loads(text: bytes) -> Any:
 
 
 def _decoded(texts: pa.Array) -> list[Any]:
-    listed = col.to_offsets(join(texts, b","))[1][:-1].tobytes()
+    listed = buffers.to_offsets(join(texts, b","))[1][:-1].tobytes()
     return list(_loads(b"[" + listed + b"]"))
