@@ -28,6 +28,8 @@ class Total(Reducer):
         context.write(key, sum(values))
 
     def cleanup(self, context):
+        # Too large to travel through the journal, so that a test can see the part being staged.
+        context.write("padding", "x" * 300_000)
         wait_at("reduce")
 
 
